@@ -9,7 +9,9 @@ use rigd_frames::{Event, MonoTime, Origin};
 use rigd_rigfile::RigFile;
 use rigd_testkit::{Bench, wait_until};
 use rigd_timeline::rings::can_arrival;
-use rigd_timeline::{Arrivals, LedgerFile, Memory, Poll, Recorder, Source, Tally, Timeline};
+use rigd_timeline::{
+    Arrivals, LedgerFile, Memory, Poll, Recorder, RecorderSettings, Source, Tally, Timeline,
+};
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 use rt_core::Record;
@@ -92,9 +94,10 @@ impl Pipeline {
         let ledger = LedgerFile::lock(&bench.state())?;
         let recordings = bench.state().join("recordings");
         let timeline = Timeline::start(ledger, recordings, file.timeline.memory.0, |_, _| {})?;
-        let budget = Some(file.recorder.max_size.0);
+        let (budget, max_loss) = (Some(file.recorder.max_size.0), file.recorder.max_loss.0);
+        let settings = RecorderSettings { budget, max_loss };
         let report = Box::new(|failure: &_| eprintln!("{failure}"));
-        let recorder = Recorder::start(&timeline, budget, &file.name, report)?;
+        let recorder = Recorder::start(&timeline, settings, &file.name, report)?;
         Ok(Self { timeline, recorder, bench })
     }
 

@@ -32,7 +32,7 @@ use rigd_base::Failure;
 use rigd_frames::{Event, Gap, MonoTime, Seq};
 use rigd_rigfile::RigFile;
 use rigd_suite::executor::Crashed;
-use rigd_timeline::{Recorder, RecorderProgress, Timeline};
+use rigd_timeline::{Recorder, RecorderProgress, RecorderSettings, Timeline};
 use rt_core::uart::Switching;
 
 use self::artifacts::Artifacts;
@@ -84,7 +84,7 @@ impl Hardware {
         let memory = Arc::clone(timeline.memory());
         let on_failure =
             Box::new(move |failure: &Failure| on_failure(failure, memory.lock().end()));
-        let recorder = Recorder::start(&timeline, recording_budget(file), &file.name, on_failure)
+        let recorder = Recorder::start(&timeline, recorder_settings(file), &file.name, on_failure)
             .context("cannot start the recorder's thread")?;
         let down_since = timeline.down_since.unwrap_or(timeline.started);
         Ok(Self {
@@ -139,8 +139,9 @@ impl Hardware {
     }
 }
 
-fn recording_budget(file: &RigFile) -> Option<u64> {
-    file.recorder.enabled.then_some(file.recorder.max_size.0)
+fn recorder_settings(file: &RigFile) -> RecorderSettings {
+    let budget = file.recorder.enabled.then_some(file.recorder.max_size.0);
+    RecorderSettings { budget, max_loss: file.recorder.max_loss.0 }
 }
 
 fn log_gap(event: &Event, gap: &Gap) {

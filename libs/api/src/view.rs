@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rigd_frames::stored::Schema;
 use rigd_frames::{
     Body, CanFrame, ChannelValue, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq,
     TargetEventKind,
@@ -306,6 +307,18 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    pub const fn schema(self) -> Schema {
+        match self {
+            Self::Can => Schema::Can,
+            Self::Uart => Schema::Uart,
+            Self::Action => Schema::Action,
+            Self::Gap => Schema::Gap,
+            Self::Clock => Schema::Clock,
+            Self::Channel => Schema::Channel,
+            Self::Target => Schema::Target,
+        }
+    }
+
     pub const fn of(body: &Body) -> Self {
         match body {
             Body::Can { .. } => Self::Can,

@@ -34,8 +34,6 @@ pub const TRIGGERS: usize = 32;
 pub const KEPT_CAPTURES: usize = 250;
 /// The longest `pre` or `post` of a trigger.
 pub const TRIGGER_WINDOW: Duration = Duration::from_secs(3600);
-/// Events that one call looks through before it returns a cursor to go on from.
-pub const SCAN_EVENTS: usize = 2_000_000;
 /// The size of one piece of an upload, which as base64 must fit in a request.
 pub const UPLOAD_PIECE_BYTES: usize = 512 << 10;
 /// The most that `max_size` under `[artifacts]` can be. A file is parsed in memory.

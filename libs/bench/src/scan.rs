@@ -1,4 +1,4 @@
-//! What the reading tools share: where to start, waiting, the limit on scanning, and gaps.
+//! What the reading tools share: where to start, what to select, waiting, and gaps.
 
 mod lead_in;
 mod page;
@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use rigd_api::stream::Start;
 use rigd_api::view::GapView;
+use rigd_base::Failure;
 use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq};
+use rigd_frames::{Body, Event, MonoTime, Name, Origin, Selection, Seq};
 use rigd_judge::quiet::Quiet;
 use rigd_judge::start::StartPoint;
 
@@ -56,12 +56,13 @@ pub struct Scan<'a> {
     reader: Box<dyn EventReader + 'a>,
     /// An empty list selects all resources.
     resources: &'a [Name],
+    /// What is selected, if the reader gives more than that.
+    filter: Option<Selection>,
     end: Seq,
     /// All that happened up to this time lies before `end`.
     complete_until: MonoTime,
-    /// The position after the last event that was visited.
+    /// The position after the last event that was visited or passed over.
     pub cursor: Seq,
-    scanned: usize,
     gaps: Vec<Event>,
     /// When a device last sent bytes, among the events that were visited.
     last_text: MonoTime,
@@ -96,18 +97,32 @@ impl<'a> Scan<'a> {
         let asked = if start == Start::Now { &[] } else { resources };
         let end = timeline.settle_sources(asked).await?;
         let reader = timeline.reader(start, end).await?;
-        Ok(Self {
+        let scan = Self {
             timeline,
+            filter: None,
             cursor: reader.cursor(),
             reader,
             resources,
             end,
             complete_until: now,
-            scanned: 0,
             gaps: Vec::new(),
             last_text: MonoTime::MIN,
             deadline: wait.filter(|wait| !wait.0.is_zero()).map(|wait| now + wait.0),
-        })
+        };
+        Ok(scan.only(Selection::of(resources)))
+    }
+
+    /// Visits only these events of its resources. Others are not even unpacked.
+    #[must_use]
+    pub fn only(mut self, selection: Selection) -> Self {
+        self.filter = (!self.reader.narrow(&selection)).then_some(selection);
+        self
+    }
+
+    /// Stops at `end`, which is no later than the present, and waits for nothing.
+    #[must_use]
+    pub fn ending_at(self, end: Seq) -> Self {
+        Self { end: end.min(self.end), deadline: None, ..self }
     }
 
     pub fn now(&self) -> MonoTime {
@@ -131,14 +146,14 @@ impl<'a> Scan<'a> {
     /// As [`Self::run`], but for one batch of events. `None` says that there is more.
     pub async fn step(&mut self, visit: &mut Visitor<'_>) -> Result<Option<Stop>, Failure> {
         let Some(batch) = self.reader.next(self.end).await? else {
+            self.cursor = self.cursor.max(self.reader.cursor());
             return Ok(Some(Stop::CaughtUp));
         };
         for event in batch {
-            if self.scanned == limits::SCAN_EVENTS || self.gaps.len() == MOST_GAPS {
+            if self.gaps.len() == MOST_GAPS {
                 return Ok(Some(Stop::Early));
             }
-            self.scanned += 1;
-            if is_selected(self.resources, event) {
+            if self.filter.as_ref().is_none_or(|selection| selection.selects(event)) {
                 if let ControlFlow::Break(cursor) = visit(event) {
                     self.cursor = cursor;
                     return Ok(Some(Stop::Early));
@@ -162,9 +177,6 @@ impl<'a> Scan<'a> {
         let Some(deadline) = self.deadline else { return Ok(false) };
         let has_time = self.timeline.now() < deadline;
         if has_time && self.timeline.wait_for_event(self.end, deadline).await {
-            // Only the recording counts against the limit: the bus sets the pace of what comes
-            // live.
-            self.scanned = 0;
             self.end = self.timeline.end();
         } else {
             self.deadline = None;
@@ -201,7 +213,6 @@ impl<'a> Scan<'a> {
         let now = self.timeline.now();
         self.end = self.timeline.settle_sources(sources).await?;
         self.complete_until = now;
-        self.scanned = 0;
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use async_trait::async_trait;
 use rigd_api::stream::Start;
 use rigd_base::Failure;
-use rigd_frames::{Event, MonoTime, Name, Seq, WallOffset};
+use rigd_frames::{Event, MonoTime, Name, Selection, Seq, WallOffset};
 
 #[async_trait]
 pub trait TimelineView: Sync {
@@ -62,6 +62,11 @@ pub trait TimelineView: Sync {
 pub trait EventReader: Send {
     /// The position up to which it has read.
     fn cursor(&self) -> Seq;
+
+    /// Asks for no more than `selection`. Returns whether it will indeed give nothing else.
+    fn narrow(&mut self, _selection: &Selection) -> bool {
+        false
+    }
 
     /// The next events before `end`, of which there is at least one, or else `None`.
     async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure>;

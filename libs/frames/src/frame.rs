@@ -189,6 +189,27 @@ impl CanFrame {
         &self.data[..usize::from(self.len)]
     }
 
+    /// The data as eight little-endian words, with zeros after its end.
+    #[inline]
+    pub fn words(&self) -> impl Iterator<Item = u64> {
+        self.data.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes))
+    }
+
+    /// The frame with other data of the same length, which it takes from the start of `words`.
+    #[inline]
+    #[must_use]
+    pub fn with_words(mut self, words: &[u64]) -> Self {
+        let mut left = u32::from(self.len);
+        for (bytes, word) in self.data.as_chunks_mut().0.iter_mut().zip(words) {
+            if left == 0 {
+                break;
+            }
+            *bytes = (word & u64::MAX >> (64 - 8 * left.min(8))).to_le_bytes();
+            left = left.saturating_sub(8);
+        }
+        self
+    }
+
     pub const fn is_fd(&self) -> bool {
         matches!(self.format, FrameFormat::Fd { .. })
     }

@@ -7,6 +7,7 @@ mod v1;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::v1::Header;
 use crate::{Body, Event, Name};
 
 /// The most events in one packet. It bounds what a reader allocates for a hostile one.
@@ -45,7 +46,7 @@ impl Schema {
     pub const ALL: [Self; 7] =
         [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock, Self::Channel, Self::Target];
 
-    const fn of(body: &Body) -> Self {
+    pub const fn of(body: &Body) -> Self {
         match body {
             Body::Can { .. } => Self::Can,
             Body::Uart { .. } => Self::Uart,

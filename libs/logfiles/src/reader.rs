@@ -92,6 +92,13 @@ impl Reader {
         }
     }
 
+    pub(crate) fn recording(&mut self) -> Option<&mut FrameReader> {
+        match &mut self.source {
+            Source::Mcap(reader) => Some(reader),
+            _ => None,
+        }
+    }
+
     pub fn bytes_read(&self) -> u64 {
         match &self.source {
             Source::Mcap(reader) => reader.bytes_read(),

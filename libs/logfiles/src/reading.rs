@@ -1,5 +1,7 @@
 //! What the reader of every format takes and gives.
 
+use rigd_frames::Event;
+
 use crate::format::Format;
 use crate::problem::Warning;
 use crate::record::Record;
@@ -17,6 +19,12 @@ pub struct ReadOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     Frame(Record),
+    Warning(Warning),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Logged {
+    Event(Event),
     Warning(Warning),
 }
 

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use rigd_frames::{CanFrame, CanId, Event, FrameError, FrameFormat, Name, Origin, Pdu, WallTime};
+use rigd_frames::{
+    Body, CanFrame, CanId, Event, FrameError, FrameFormat, MonoTime, Name, Origin, Pdu, Seq,
+    WallOffset, WallTime,
+};
 
 use crate::time;
 
@@ -113,6 +116,17 @@ impl Record {
     pub fn of_event(event: &Event, frame: CanFrame, origin: Origin) -> Self {
         let direction = Direction::sent(origin != Origin::Device);
         Self::new(event.wall_time(), Channel::Name(event.resource.clone()), frame, direction)
+    }
+
+    #[inline]
+    pub(crate) fn to_event(&self, seq: Seq, bus: Name) -> Event {
+        Event {
+            seq,
+            time: MonoTime::from_micros(self.time.as_micros()),
+            wall_offset: WallOffset::default(),
+            resource: bus,
+            body: Body::Can { frame: self.frame, origin: self.origin() },
+        }
     }
 
     /// A log does not say which program sent a frame, so a sent one counts as local.

@@ -1,28 +1,19 @@
-//! rigd's recordings: MCAP files whose messages are packets of events. See `docs/reference/recording-format.md`.
+//! rigd's recordings, which are MCAP files. See `docs/reference/recording-format.md`.
+//!
+//! Captures and exports have format 1, whose messages are packets of events. The recorder's
+//! segments have format 2, which can be searched. One [`Recording`] reads both.
 
+mod columns;
+mod extent;
 mod frames;
 mod read;
+mod records;
+mod repair;
 mod write;
 
-use std::io;
-
+pub use columns::write::ColumnWriter;
+pub use extent::Extent;
 pub(crate) use frames::FrameReader;
-pub use read::{Recording, is_finished, repair};
+pub use read::{Plan, Recording};
+pub use repair::{is_finished, is_unused, repair};
 pub use write::Writer;
-
-/// The `profile` of the MCAP header.
-const PROFILE: &str = "rigd";
-/// The version of everything about a file that the tags of its packets do not cover.
-pub const FORMAT_VERSION: u32 = 1;
-
-fn invalid(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, error)
-}
-
-/// Keeps the kind of an I/O error, so that a full disk can be told from damage.
-fn from_mcap(error: mcap::McapError) -> io::Error {
-    match error {
-        mcap::McapError::Io(error) => error,
-        other => invalid(other),
-    }
-}

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::rc::Rc;
 
-use rigd_frames::{Body, Event, MonoTime, Name, Seq, WallOffset};
+use rigd_frames::{Body, Event, Name, Seq};
 
 use self::vector::VectorWriter;
 use crate::pcap::PcapWriter;
@@ -92,13 +92,7 @@ impl Writer {
             },
             Encoder::Pcapng(writer) => writer.write(out, record, bus, &socketcan_frame()?)?,
             Encoder::Mcap(writer, bytes) => {
-                writer.write(&Event {
-                    seq: Seq(self.written.frames),
-                    time: MonoTime::from_micros(record.time.as_micros()),
-                    wall_offset: WallOffset::default(),
-                    resource: bus.clone(),
-                    body: Body::Can { frame: record.frame, origin: record.origin() },
-                })?;
+                writer.write(&record.to_event(Seq(self.written.frames), bus.clone()))?;
                 bytes.move_to(out);
             }
         }

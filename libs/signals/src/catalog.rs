@@ -143,6 +143,10 @@ impl Catalog {
         self.databases.get(bus).map(|database| &**database)
     }
 
+    pub(crate) fn shared(&self, bus: &Name) -> Option<Arc<Database>> {
+        self.databases.get(bus).cloned()
+    }
+
     /// The messages of `bus`, or of all buses.
     pub fn messages<'a>(
         &'a self,

@@ -1,11 +1,13 @@
 //! Reads one message, or one signal, as evidence: whose frames count, and which of them are valid.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_base::text::{counted, printable};
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, CanId, Event, MonoTime, Name, Origin, Pdu};
+use rigd_frames::stored::Schema;
+use rigd_frames::{Body, CanId, Event, MonoTime, Name, Origin, Pdu, Selection};
 
 use crate::catalog::{Catalog, FoundMessage, FoundSignal};
 use crate::pace::Pace;
@@ -62,10 +64,12 @@ struct Count {
 
 #[derive(Clone, Debug)]
 pub struct MessageReader {
-    catalog: Catalog,
+    database: Arc<Database>,
     bus: Name,
     message: usize,
     signal: Option<usize>,
+    /// The id of the latest frame that was of this message.
+    known_id: Option<CanId>,
     /// The J1939 source address that was asked for, and the one that is taken.
     chosen_source: Option<u8>,
     source: Option<u8>,
@@ -107,7 +111,8 @@ impl MessageReader {
         let own_source =
             found.database.shares_its_pgn(message).then(|| message.source_of(message.id));
         Ok(Self {
-            catalog: catalog.clone(),
+            database: catalog.shared(found.bus).expect("the message was found there"),
+            known_id: None,
             bus: found.bus.clone(),
             message: found.index(),
             signal: None,
@@ -141,8 +146,11 @@ impl MessageReader {
         Self { named, ..self }
     }
 
-    fn database(&self) -> &Database {
-        self.catalog.of(&self.bus).expect("the message was found there")
+    /// Selects the events that it reads.
+    pub fn selection(&self) -> Selection {
+        let (database, message) = (Arc::clone(&self.database), self.message);
+        let frames = Selection::of(std::slice::from_ref(&self.bus)).kinds(&[Schema::Can]);
+        frames.ids(move |id| database.index_of_id(id) == Some(message))
     }
 
     pub const fn bus(&self) -> &Name {
@@ -150,7 +158,7 @@ impl MessageReader {
     }
 
     pub fn message(&self) -> &Message {
-        &self.database().messages()[self.message]
+        &self.database.messages()[self.message]
     }
 
     pub fn signal(&self) -> Option<&Signal> {
@@ -193,7 +201,10 @@ impl MessageReader {
             self.counts.clear();
         }
         let pdu = event.pdu().filter(|_| event.resource == self.bus)?;
-        self.database().index_of(pdu).filter(|&index| index == self.message)?;
+        if self.known_id != Some(pdu.id) {
+            self.database.index_of(pdu).filter(|&index| index == self.message)?;
+            self.known_id = Some(pdu.id);
+        }
         let source = self.message().source_of(pdu.id);
         if self.source.is_some() && self.source != source {
             return None;

@@ -3,19 +3,22 @@
 use std::fs::{self, File};
 use std::io::ErrorKind::{InvalidData, NotFound};
 use std::io::{self, ErrorKind};
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
 use rigd_base::file::AtomicFile;
-use rigd_frames::{Event, MonoTime, Seq};
-use rigd_logfiles::recording::{self, Recording};
+use rigd_frames::{Event, MonoTime, Selection, Seq};
+use rigd_logfiles::recording::{self, Extent, Plan, Recording};
 
 use crate::disk::OnDisk;
 use crate::store::{self, Item, Store, Usage};
+use crate::thinning::{bytes_of, is_marker};
 
 /// A segment that is no longer than this has only a header.
 const HEADER_BYTES: u64 = 4096;
+/// A read goes on through chunks until it has found about so much. Each takes a change of thread.
+const READ_BYTES: u64 = 1 << 20;
 
 pub struct Archive {
     segments: Store<Segment>,
@@ -63,9 +66,72 @@ pub struct Bookmark {
 }
 
 struct Place {
-    segment: Seq,
+    /// The one that came next when this was opened. If there was none, this may have grown since.
+    successor: Option<Seq>,
     recording: Recording,
+    plan: Plan,
     chunk: usize,
+}
+
+/// The events of a stretch of positions that has no hole but those which they explain.
+pub struct Found {
+    pub events: Vec<Event>,
+    pub extent: Extent,
+    /// Whether it has only the selected events. Otherwise it has all.
+    pub is_selected: bool,
+}
+
+impl Place {
+    /// Reads the next sound chunk that has anything in `span` or after it, and those that follow it
+    /// while little is selected. Takes `events` to put them in.
+    fn read(&mut self, span: &Range<Seq>, events: &mut Vec<Event>) -> io::Result<Option<Found>> {
+        while self.chunk < self.recording.chunks() {
+            events.clear();
+            let Some(mut extent) = self.add_chunk(events)?.filter(|read| read.end > span.start)
+            else {
+                continue;
+            };
+            // Whoever joins a thinned chunk midway must be able to find its holes.
+            let is_selected = self.recording.has_columns()
+                && !(extent.first < span.start && events.iter().any(is_marker));
+            if is_selected {
+                extent = self.add_following(extent, span.end, events)?;
+            } else if self.recording.has_columns() {
+                let Some(all) = sound_chunk(&self.recording, self.chunk - 1)? else { continue };
+                (extent, *events) = (Extent::of(&all[0], &all[all.len() - 1]), all);
+                if extent.end <= span.start {
+                    continue;
+                }
+            }
+            return Ok(Some(Found { events: std::mem::take(events), extent, is_selected }));
+        }
+        Ok(None)
+    }
+
+    fn add_chunk(&mut self, events: &mut Vec<Event>) -> io::Result<Option<Extent>> {
+        self.chunk += 1;
+        none_if(InvalidData, self.recording.read_into(self.chunk - 1, &self.plan, events))
+    }
+
+    fn add_following(
+        &mut self,
+        mut extent: Extent,
+        end: Seq,
+        events: &mut Vec<Event>,
+    ) -> io::Result<Extent> {
+        let (mut counted, mut bytes) = (0, 0);
+        loop {
+            let size = |event| size_of::<Event>() as u64 + bytes_of(event);
+            bytes += events[counted..].iter().map(size).sum::<u64>();
+            counted = events.len();
+            let next = self.recording.listed_extent(self.chunk);
+            let follows = next.is_some_and(|next| next.first == extent.end && next.first < end);
+            if !follows || bytes >= READ_BYTES {
+                return Ok(extent);
+            }
+            extent = self.add_chunk(events)?.map_or(extent, |next| extent.until(next));
+        }
+    }
 }
 
 impl Archive {
@@ -115,20 +181,27 @@ impl Archive {
         self.segments.items().values().copied().collect()
     }
 
+    pub fn segment(&self, first: Seq) -> Option<Segment> {
+        self.segments.items().get(&first).copied()
+    }
+
+    pub fn delete_remains(&self, segment: Seq) -> io::Result<()> {
+        none_if(NotFound, fs::remove_file(self.remains(segment))).map(drop)
+    }
+
     pub fn delete(&self, segment: &Segment) -> io::Result<()> {
         self.segments.delete(segment)
     }
 
     /// Puts `file` in the place of the first of some neighbouring segments, and deletes the others.
     pub fn replace(&self, segments: &[Segment], file: AtomicFile) -> io::Result<()> {
-        let (first, bytes) = (segments[0].first, file.file().metadata()?.len());
+        let first = segments[0].first;
         // Readers need not wait for this, which is the slow part of the commit.
         file.file().sync_all()?;
         let mut replacements = self.replacements.write();
         *replacements += 1;
         file.commit()?;
-        self.set_size(first, bytes);
-        none_if(NotFound, fs::remove_file(self.remains(first)))?;
+        self.measure(first);
         // No power cut may keep the deletions and undo the renaming.
         File::open(self.folder())?.sync_all()?;
         segments[1..].iter().try_for_each(|segment| self.delete(segment))
@@ -153,7 +226,7 @@ impl Archive {
             }
             // A header alone holds no events. Anything longer is kept for a person to look at.
             match remains {
-                Some(remains) if fs::metadata(&path)?.len() > HEADER_BYTES => {
+                Some(remains) if !recording::is_unused(&File::open(&path)?, HEADER_BYTES)? => {
                     fs::rename(&path, remains)
                 }
                 _ => fs::remove_file(&path),
@@ -162,8 +235,12 @@ impl Archive {
         if let Err(error) = none_if(NotFound, mended) {
             log::warn!("cannot repair {}: {error}; it reads as far as it is whole", path.display());
         }
+        self.measure(segment);
+    }
+
+    fn measure(&self, segment: Seq) {
         let size = |path| fs::metadata(path).map(|file| file.len());
-        match size(path) {
+        match size(self.path(segment)) {
             Ok(bytes) => self.set_size(segment, bytes + size(self.remains(segment)).unwrap_or(0)),
             Err(_) => self.segments.forget(&segment),
         }
@@ -189,69 +266,69 @@ impl Archive {
     /// [`Seq::FIRST`] finds out whether anything is missing.
     pub fn position_at(&self, time: MonoTime) -> io::Result<Seq> {
         let _unchanged = self.replacements.read();
-        let is_before = |event: &Event| event.time < time;
+        let begins_before = |extent: Extent| extent.first_time < time;
         let names = self.names();
         let found = last_where(names.len(), |index| {
             let Some(recording) = self.recording(names[index])? else { return Ok(None) };
-            Ok(next_sound(&recording, 0)?.map(|(_, events)| is_before(&events[0])))
+            let mut extents = (0..recording.chunks()).map(|chunk| extent_of(&recording, chunk));
+            Ok(extents.find_map(Result::transpose).transpose()?.map(begins_before))
         })?;
         let Some(recording) =
             found.map(|index| self.recording(names[index])).transpose()?.flatten()
         else {
             return Ok(Seq::FIRST);
         };
-        let chunk = chunk_where(&recording, is_before)?;
-        Ok(next_sound(&recording, chunk)?.map_or(Seq::FIRST, |(_, events)| {
-            events
-                .iter()
-                .take_while(|event| is_before(event))
-                .last()
-                .map_or(events[0].seq, Event::end)
-        }))
+        let chunk = chunk_where(&recording, begins_before)?;
+        let Some(events) = last_sound(&recording, chunk)? else {
+            return Ok(names[found.unwrap_or(0)]);
+        };
+        let before = events.iter().take_while(|event| event.time < time).last();
+        Ok(before.map_or(events[0].seq, Event::end))
     }
 
-    /// The first sound chunk that has anything at or after `cursor`.
+    /// Reads from the first sound chunk that has anything in `span` or after it. `spare` lends its
+    /// allocation, and `bookmark` must have been used with no other selection.
     pub fn read_from(
         &self,
-        cursor: Seq,
+        span: Range<Seq>,
+        selection: &Selection,
         bookmark: &mut Bookmark,
-    ) -> io::Result<Option<Vec<Event>>> {
+        mut spare: Vec<Event>,
+    ) -> io::Result<Option<Found>> {
         let replacements = self.replacements.read();
         let marked = bookmark.place.take().filter(|_| bookmark.replacements == *replacements);
-        let mut place = match marked {
-            Some(place) => Some(place.into_inner()),
-            None => self.find(cursor)?,
-        };
-        while let Some(mut here) = place {
-            // This is asked before the rescan, because a segment that has a successor has stopped growing.
-            let successor = self.segment_after(Bound::Excluded(here.segment));
-            here.recording.rescan()?;
-            while let Some((chunk, events)) = next_sound(&here.recording, here.chunk)? {
-                here.chunk = chunk + 1;
-                if events[events.len() - 1].end() > cursor {
+        let mut read_on = |mut place: Option<Place>| -> io::Result<Option<Found>> {
+            while let Some(mut here) = place {
+                if let Some(found) = here.read(&span, &mut spare)? {
                     *bookmark =
                         Bookmark { place: Some(OnDisk::new(here)), replacements: *replacements };
-                    return Ok(Some(events));
+                    return Ok(Some(found));
                 }
+                place = self.first_readable(here.successor, selection)?;
             }
-            place = self.first_readable(successor)?;
+            Ok(None)
+        };
+        match read_on(marked.map(OnDisk::into_inner))? {
+            Some(found) => Ok(Some(found)),
+            None => read_on(self.find(span.start, selection)?),
         }
-        Ok(None)
     }
 
     /// The time of the last recorded event before `cursor`.
     pub fn time_before(&self, cursor: Seq) -> io::Result<Option<MonoTime>> {
         let _unchanged = self.replacements.read();
-        let Some(place) = self.find(Seq(cursor.0.saturating_sub(1)))? else { return Ok(None) };
-        let events = next_sound(&place.recording, place.chunk)?.unwrap_or_default().1;
+        let Some(place) = self.find(Seq(cursor.0.saturating_sub(1)), &Selection::all())? else {
+            return Ok(None);
+        };
+        let events = last_sound(&place.recording, place.chunk)?.unwrap_or_default();
         Ok(events.iter().rfind(|event| event.seq < cursor).map(|event| event.time))
     }
 
-    fn find(&self, cursor: Seq) -> io::Result<Option<Place>> {
+    fn find(&self, cursor: Seq, selection: &Selection) -> io::Result<Option<Place>> {
         let holder = self.segments.items().range(..=cursor).next_back().map(|(&first, _)| first);
         let segment = holder.or_else(|| self.segment_after(Bound::Unbounded));
-        let Some(mut place) = self.first_readable(segment)? else { return Ok(None) };
-        place.chunk = chunk_where(&place.recording, |event| event.seq <= cursor)?;
+        let Some(mut place) = self.first_readable(segment, selection)? else { return Ok(None) };
+        place.chunk = chunk_where(&place.recording, |extent| extent.first <= cursor)?;
         Ok(Some(place))
     }
 
@@ -259,12 +336,21 @@ impl Archive {
         self.segments.items().range((bound, Bound::Unbounded)).next().map(|(&first, _)| first)
     }
 
-    fn first_readable(&self, mut from: Option<Seq>) -> io::Result<Option<Place>> {
+    fn first_readable(
+        &self,
+        mut from: Option<Seq>,
+        selection: &Selection,
+    ) -> io::Result<Option<Place>> {
         while let Some(segment) = from {
+            // This is asked first, because a segment that has a successor has stopped growing.
+            let successor = self.segment_after(Bound::Excluded(segment));
             if let Some(recording) = self.recording(segment)? {
-                return Ok(Some(Place { segment, recording, chunk: 0 }));
+                // A chunk of format 1 can have a hole inside, which only all its events show.
+                let all = Selection::all();
+                let plan = recording.plan(if recording.has_columns() { selection } else { &all });
+                return Ok(Some(Place { successor, recording, plan, chunk: 0 }));
             }
-            from = self.segment_after(Bound::Excluded(segment));
+            from = successor;
         }
         Ok(None)
     }
@@ -275,21 +361,24 @@ pub fn sound_chunk(recording: &Recording, chunk: usize) -> io::Result<Option<Vec
     Ok(none_if(InvalidData, recording.read(chunk))?.filter(|events| !events.is_empty()))
 }
 
-/// The first chunk from `first` on that is sound and has events, with its index.
-fn next_sound(recording: &Recording, first: usize) -> io::Result<Option<(usize, Vec<Event>)>> {
-    for chunk in first..recording.chunks() {
-        if let Some(events) = sound_chunk(recording, chunk)? {
-            return Ok(Some((chunk, events)));
-        }
-    }
-    Ok(None)
+/// The events of the last chunk up to `last` that is sound.
+fn last_sound(recording: &Recording, last: usize) -> io::Result<Option<Vec<Event>>> {
+    let mut chunks = (0..recording.chunks().min(last + 1)).rev();
+    chunks.find_map(|chunk| sound_chunk(recording, chunk).transpose()).transpose()
 }
 
-/// The last chunk whose first event passes `test`, or the first chunk.
-fn chunk_where(recording: &Recording, test: impl Fn(&Event) -> bool) -> io::Result<usize> {
-    let found = last_where(recording.chunks(), |chunk| {
-        Ok(sound_chunk(recording, chunk)?.map(|events| test(&events[0])))
-    })?;
+fn extent_of(recording: &Recording, chunk: usize) -> io::Result<Option<Extent>> {
+    if let Some(listed) = recording.listed_extent(chunk) {
+        return Ok(Some(listed));
+    }
+    let events = sound_chunk(recording, chunk)?;
+    Ok(events.map(|events| Extent::of(&events[0], &events[events.len() - 1])))
+}
+
+/// The last chunk that passes `test`, or the first chunk.
+fn chunk_where(recording: &Recording, test: impl Fn(Extent) -> bool) -> io::Result<usize> {
+    let found =
+        last_where(recording.chunks(), |chunk| Ok(extent_of(recording, chunk)?.map(&test)))?;
     Ok(found.unwrap_or(0))
 }
 
@@ -313,7 +402,7 @@ fn last_where(
 }
 
 /// A file that is missing and data that is damaged are both holes to a reader, and no errors.
-fn none_if<T>(kind: ErrorKind, result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn none_if<T>(kind: ErrorKind, result: io::Result<T>) -> io::Result<Option<T>> {
     result.map(Some).or_else(|error| if error.kind() == kind { Ok(None) } else { Err(error) })
 }
 

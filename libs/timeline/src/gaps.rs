@@ -1,6 +1,7 @@
 //! The gaps that stand for an outage of a link, and for events that were not kept.
 
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
+use rigd_logfiles::recording::Extent;
 
 use crate::source::{Arrival, Arrivals};
 
@@ -42,15 +43,15 @@ impl Outage {
 
 /// Makes the gap that stands for the missing positions before `next`. It takes the last of them.
 pub fn not_kept(from: MonoTime, next: &Event) -> Event {
-    let gap = Gap {
-        cause: GapCause::NotKept,
-        from: from.min(next.time),
-        to: Some(next.time),
-        lost: None,
-    };
+    not_kept_before(from, Extent::of(next, next))
+}
+
+pub(crate) fn not_kept_before(from: MonoTime, next: Extent) -> Event {
+    let time = next.first_time;
+    let gap = Gap { cause: GapCause::NotKept, from: from.min(time), to: Some(time), lost: None };
     Event {
-        seq: Seq(next.seq.0 - 1),
-        time: next.time,
+        seq: Seq(next.first.0 - 1),
+        time,
         wall_offset: next.wall_offset,
         resource: Name::rig(),
         body: Body::Gap(gap),

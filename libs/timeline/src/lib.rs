@@ -25,7 +25,7 @@ pub use self::ledger::LedgerFile;
 pub use self::memory::Memory;
 pub use self::query::{Lens, Query, StartAt};
 pub use self::reader::{Batch, Reader};
-pub use self::recorder::{Recorder, RecorderProgress};
+pub use self::recorder::{Recorder, RecorderProgress, RecorderSettings};
 pub use self::source::{Arrival, Arrivals, Poll, Source};
 pub use self::tally::{Counts, Tally};
 pub use self::timeline::{Notes, Timeline};

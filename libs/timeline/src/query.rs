@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_frames::{Body, Event, GapCause, MonoTime, Name, Seq};
+use rigd_frames::{Body, Event, GapCause, MonoTime, Name, Selection, Seq};
 
 /// Where a reader starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +22,14 @@ pub enum StartAt {
 pub struct Query {
     pub(crate) start: StartAt,
     pub(crate) present: Seq,
-    /// An empty list selects every resource.
-    resources: Vec<Name>,
+    pub(crate) selection: Selection,
     pub(crate) accounts_for_all_time: bool,
 }
 
 impl Query {
     /// `present` is the position that stands for now. A start by time is never later than it.
-    pub const fn new(start: StartAt, present: Seq) -> Self {
-        Self { start, present, resources: Vec::new(), accounts_for_all_time: false }
+    pub fn new(start: StartAt, present: Seq) -> Self {
+        Self { start, present, selection: Selection::all(), accounts_for_all_time: false }
     }
 
     /// A start by time that lies before the recording began then gives a gap, which shares its
@@ -43,18 +42,23 @@ impl Query {
     /// Selects the events of these resources, and those of the whole rig, such as its gaps.
     #[must_use]
     pub fn of(self, resources: &[Name]) -> Self {
-        Self { resources: resources.to_vec(), ..self }
+        self.selecting(Selection::of(resources))
+    }
+
+    #[must_use]
+    pub fn selecting(self, selection: Selection) -> Self {
+        Self { selection, ..self }
     }
 
     pub fn selects(&self, event: &Event) -> bool {
         let is_downtime = self.start == StartAt::Started
             && matches!(&event.body, Body::Gap(gap) if gap.cause == GapCause::DaemonDown);
-        !is_downtime
-            && (self.resources.is_empty() || self.resources.iter().any(|name| event.concerns(name)))
+        !is_downtime && self.selection.selects(event)
     }
 
-    pub(crate) fn selects_all(&self, events: &[Event]) -> bool {
-        let is_plain = self.resources.is_empty() && self.start != StartAt::Started;
+    /// `is_selected` says that the events are known to be in the selection.
+    pub(crate) fn selects_all(&self, events: &[Event], is_selected: bool) -> bool {
+        let is_plain = (is_selected || self.selection.is_all()) && self.start != StartAt::Started;
         is_plain || events.iter().all(|event| self.selects(event))
     }
 }

@@ -2,13 +2,16 @@
 
 use std::ops::{Deref, Range};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use rigd_base::progress::{Progress, Reporter};
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, Event, MonoTime, Seq};
+use rigd_frames::{Body, Event, MonoTime, Selection, Seq};
+use rigd_logfiles::recording::Extent;
 use tokio::sync::Semaphore;
 
-use crate::archive::{Archive, Bookmark};
-use crate::gaps::not_kept;
+use crate::archive::{Archive, Bookmark, Found};
+use crate::gaps::not_kept_before;
 use crate::memory::Block;
 use crate::query::{Lens, Query, StartAt};
 use crate::thinning::entered_at;
@@ -17,6 +20,8 @@ use crate::timeline::Timeline;
 /// A batch holds about this many frames or bytes. A call gives way only between batches, and a
 /// pattern can take a tenth of a millisecond for each byte.
 const BATCH_POSITIONS: u64 = 512;
+/// A reader reports its progress once it has waited so long for the disk.
+const LONG: Duration = Duration::from_millis(250);
 /// Each read of the disk holds a chunk in memory and a core busy.
 static DISK_READS: Semaphore = Semaphore::const_new(2);
 
@@ -24,11 +29,12 @@ static DISK_READS: Semaphore = Semaphore::const_new(2);
 pub struct Batch {
     block: Block,
     range: Range<usize>,
+    is_selected: bool,
 }
 
 impl Batch {
     fn of(events: Vec<Event>) -> Self {
-        Self { range: 0..events.len(), block: Arc::new(events) }
+        Self { range: 0..events.len(), block: Arc::new(events), is_selected: false }
     }
 }
 
@@ -41,14 +47,42 @@ impl Deref for Batch {
     }
 }
 
+/// A block of memory, or what was [`Found`] on disk, which may be no events at all.
+#[derive(Clone)]
+struct Stretch {
+    block: Block,
+    extent: Extent,
+    is_selected: bool,
+}
+
+impl Stretch {
+    fn whole(block: Block) -> Self {
+        Self { extent: Extent::of(&block[0], &block[block.len() - 1]), block, is_selected: false }
+    }
+
+    /// Returns a thinned block with the gaps that a reader would miss by joining it at `cursor`.
+    fn entered_at(&self, cursor: Seq) -> Option<Self> {
+        let block = entered_at(&self.block, cursor).filter(|_| !self.is_selected)?;
+        Some(Self { block: Arc::new(block), ..*self })
+    }
+}
+
+impl From<Found> for Stretch {
+    fn from(Found { events, extent, is_selected }: Found) -> Self {
+        Self { block: Arc::new(events), extent, is_selected }
+    }
+}
+
 pub struct Reader<'a> {
     timeline: &'a Timeline,
     query: Query,
+    start: Seq,
     cursor: Seq,
+    on_disk_for: Duration,
     /// The time up to which the reader has seen everything, if that is known.
     seen_until: Option<MonoTime>,
     /// A block that memory does not have in this form, and that is not used up.
-    loaded: Option<Block>,
+    loaded: Option<Stretch>,
     bookmark: Bookmark,
     lens: Option<Box<dyn Lens>>,
     /// Whether the lens has seen what came before the first event.
@@ -81,7 +115,9 @@ impl Timeline {
             unaccounted: start_time.filter(|_| may_be_earlier),
             timeline: self,
             query,
+            start: cursor,
             cursor,
+            on_disk_for: Duration::ZERO,
             seen_until: start_time.map(|time| time.max(MonoTime::default())),
             loaded: None,
             bookmark: Bookmark::default(),
@@ -145,9 +181,18 @@ impl Timeline {
 }
 
 impl Reader<'_> {
+    /// So many positions take under a second to search, even with no index. A stream that must show
+    /// signs of life reads no further at once.
+    pub const STRIDE: u64 = 1 << 21;
+
     /// The position from which this reader goes on.
     pub const fn cursor(&self) -> Seq {
         self.cursor
+    }
+
+    /// From here on it gives only what `selection` selects, and unpacks nothing else.
+    pub fn narrow(&mut self, selection: Selection) {
+        (self.query.selection, self.loaded, self.bookmark) = (selection, None, Bookmark::default());
     }
 
     /// The next events before `end`, or `None` if there are none yet.
@@ -172,10 +217,10 @@ impl Reader<'_> {
     /// The gap from `from` until the rig first recorded anything, which no event stands for.
     async fn before_recording(&mut self, from: MonoTime) -> Result<Option<Event>, Failure> {
         let Timeline { started, clock, .. } = self.timeline;
-        let began = match self.next_block().await?.as_ref().map(|block| &block[0]) {
+        let began = match self.next_stretch(Seq::FIRST).await?.map(|stretch| stretch.extent) {
             // What is no longer kept has a gap of its own.
-            Some(first) if first.seq > Seq::FIRST => return Ok(None),
-            first => first.map_or(*started, |first| first.time.min(*started)),
+            Some(extent) if extent.first > Seq::FIRST => return Ok(None),
+            extent => extent.map_or(*started, |extent| extent.first_time.min(*started)),
         };
         Ok((from < began).then(|| Event::before_recording(from, began, clock.wall_offset())))
     }
@@ -184,7 +229,7 @@ impl Reader<'_> {
     fn select(&mut self, batch: Batch) -> Option<Batch> {
         let query = &self.query;
         let selected = match &mut self.lens {
-            None if query.selects_all(&batch) => return Some(batch),
+            None if query.selects_all(&batch, batch.is_selected) => return Some(batch),
             None => batch.iter().filter(|event| query.selects(event)).cloned().collect(),
             Some(lens) => {
                 let mut events = batch.to_vec();
@@ -196,85 +241,124 @@ impl Reader<'_> {
     }
 
     async fn next_recorded(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
-        if self.cursor >= end {
-            return Ok(None);
-        }
-        // A long scan must leave turns for other clients.
-        rigd_base::work::give_way().await?;
-        let Some(block) = self.next_block().await? else { return Ok(None) };
-        let first = block.partition_point(|event| event.end() <= self.cursor);
-        let next = &block[first];
-        // A hole inside a block is explained by that block's own gaps.
-        let after_hole = next.seq > self.cursor && first == 0;
-        if !after_hole && next.seq >= end && !matches!(next.body, Body::Gap(_)) {
-            self.cursor = end;
-            return Ok(None);
-        }
-        if after_hole && self.seen_until.is_none() {
-            let cursor = self.cursor;
-            self.seen_until =
-                self.timeline.on_disk(move |archive| archive.time_before(cursor)).await?;
-        }
-        let batch = if after_hole && !self.accounts_for_hole(next) {
-            Batch::of(vec![not_kept(self.seen_until.unwrap_or_default(), next)])
-        } else if let Some(rest) = next.from_cursor(self.cursor).filter(|_| next.seq < self.cursor)
-        {
-            Batch::of(vec![rest])
-        } else {
-            let enough = next.seq.advanced(BATCH_POSITIONS);
-            let range =
-                first..block.partition_point(|event| event.seq < end.min(enough)).max(first + 1);
-            if enough < end && range.end < block.len() {
-                self.loaded = Some(Arc::clone(&block));
+        while self.cursor < end {
+            // A long scan must leave turns for other clients.
+            rigd_base::work::give_way().await?;
+            let Some(stretch) = self.next_stretch(end).await? else { break };
+            let (extent, cursor) = (stretch.extent, self.cursor);
+            // A hole inside a block is explained by that block's own gaps.
+            let after_hole = extent.first > cursor;
+            if after_hole && self.seen_until.is_none() {
+                self.seen_until =
+                    self.timeline.on_disk(move |archive| archive.time_before(cursor)).await?;
             }
-            Batch { block, range }
+            let batch = if after_hole && !self.accounts_for_hole(&stretch) {
+                Some(Batch::of(vec![not_kept_before(self.seen_until.unwrap_or_default(), extent)]))
+            } else {
+                self.batch_from(stretch, end)
+            };
+            if let Some(batch) = batch {
+                let last = &batch[batch.len() - 1];
+                (self.cursor, self.seen_until) = (last.end(), Some(last.time));
+                return Ok(Some(batch));
+            }
+            self.cursor = end.min(extent.end);
+            if extent.end <= end {
+                self.seen_until = Some(extent.last_time);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns `None` if the stretch has no more events before `end`.
+    fn batch_from(&mut self, stretch: Stretch, end: Seq) -> Option<Batch> {
+        let Stretch { block, extent, is_selected } = &stretch;
+        let first = block.partition_point(|event| event.end() <= self.cursor);
+        let next = block.get(first)?;
+        if next.seq < self.cursor {
+            return Some(Batch::of(vec![next.from_cursor(self.cursor)?]));
+        }
+        // A gap comes after the hole that it explains, which `end` may lie in.
+        let after_hole =
+            extent.first > self.cursor || (!is_selected && matches!(next.body, Body::Gap(_)));
+        if next.seq >= end && !after_hole {
+            return None;
+        }
+        let mut positions = next.body.positions();
+        let fitting = block[first + 1..].iter().take_while(|event| {
+            let fits = event.seq < end && positions < BATCH_POSITIONS;
+            positions += event.body.positions();
+            fits
+        });
+        let range = first..first + 1 + fitting.count();
+        let batch = Batch { block: Arc::clone(block), range, is_selected: *is_selected };
+        if block.get(batch.range.end).is_some_and(|event| event.seq < end) {
+            self.loaded = Some(stretch);
+        }
+        Some(batch)
+    }
+
+    /// Whether the first event after a hole is a gap that covers it.
+    fn accounts_for_hole(&self, after: &Stretch) -> bool {
+        let Some(Event { seq, resource, body: Body::Gap(gap), .. }) = after.block.first() else {
+            return false;
         };
-        let last = &batch[batch.len() - 1];
-        (self.cursor, self.seen_until) = (last.end(), Some(last.time));
-        Ok(Some(batch))
+        *seq == after.extent.first
+            && resource.is_rig()
+            && self.seen_until.is_some_and(|seen| seen >= gap.from)
     }
 
-    /// Whether `next`, the first event after a hole, is a gap that covers it.
-    fn accounts_for_hole(&self, next: &Event) -> bool {
-        let Body::Gap(gap) = &next.body else { return false };
-        next.resource.is_rig() && self.seen_until.is_some_and(|seen| seen >= gap.from)
-    }
-
-    /// The first block that has anything at or after the cursor.
-    async fn next_block(&mut self) -> Result<Option<Block>, Failure> {
+    /// The first stretch that reaches beyond the cursor.
+    async fn next_stretch(&mut self, end: Seq) -> Result<Option<Stretch>, Failure> {
         let cursor = self.cursor;
-        self.loaded.take_if(|block| block[block.len() - 1].end() <= cursor);
+        let used_up = self.loaded.take_if(|stretch| stretch.extent.end <= cursor);
         if self.loaded.is_some() {
             return Ok(self.loaded.clone());
         }
         let in_memory = self.timeline.memory().lock().blocks_from(cursor).next().cloned();
-        if in_memory.as_ref().is_some_and(|block| block[0].seq <= cursor) {
-            self.bookmark = Bookmark::default();
-            self.loaded = in_memory.as_ref().and_then(|block| self.entered(block));
-            return Ok(self.loaded.clone().or(in_memory));
+        let in_memory = in_memory.map(Stretch::whole);
+        let memory_start = in_memory.as_ref().map(|stretch| stretch.extent.first);
+        let mut on_disk = None;
+        if memory_start.is_none_or(|start| start > cursor) {
+            // Fresh pages from the system would cost more than the events that are put in them.
+            let spare = used_up.and_then(|stretch| Arc::into_inner(stretch.block));
+            on_disk = self.read_disk(end, spare.unwrap_or_default()).await?;
+            on_disk.take_if(|found| memory_start.is_some_and(|start| start <= found.extent.first));
         }
-        rigd_base::work::make_room().await?;
-        let mut bookmark = std::mem::take(&mut self.bookmark);
-        let read =
-            move |archive: &Archive| Ok((archive.read_from(cursor, &mut bookmark)?, bookmark));
-        let (on_disk, bookmark) = self.timeline.on_disk(read).await?;
-        self.bookmark = bookmark;
-        self.loaded = on_disk
-            .filter(|events| in_memory.as_ref().is_none_or(|block| events[0].seq < block[0].seq))
-            .map(|events| self.entered(&events).unwrap_or_else(|| Arc::new(events)));
+        self.loaded = match on_disk.map(Stretch::from) {
+            Some(stretch) => stretch.entered_at(cursor).or(Some(stretch)),
+            None => {
+                self.bookmark = Bookmark::default();
+                in_memory.as_ref().and_then(|stretch| stretch.entered_at(cursor))
+            }
+        };
         Ok(self.loaded.clone().or(in_memory))
     }
 
-    /// Returns a thinned block with the gaps that this reader would miss by joining it midway.
-    fn entered(&self, block: &[Event]) -> Option<Block> {
-        entered_at(block, self.cursor).map(Arc::new)
+    async fn read_disk(&mut self, end: Seq, spare: Vec<Event>) -> Result<Option<Found>, Failure> {
+        if self.on_disk_for > LONG {
+            let done = self.cursor.0 - self.start.0;
+            let total = Some(end.0.saturating_sub(self.start.0).max(done));
+            Reporter::current().report(Progress { stage: "reading".to_owned(), done, total });
+        }
+        rigd_base::work::make_room().await?;
+        // A lens is shown every event.
+        let selection =
+            if self.lens.is_some() { Selection::all() } else { self.query.selection.clone() };
+        let (span, mut bookmark) = (self.cursor..end, std::mem::take(&mut self.bookmark));
+        let read = move |archive: &Archive| {
+            Ok((archive.read_from(span, &selection, &mut bookmark, spare)?, bookmark))
+        };
+        let began = Instant::now();
+        let (found, bookmark) = self.timeline.on_disk(read).await?;
+        self.bookmark = bookmark;
+        self.on_disk_for += began.elapsed();
+        Ok(found)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use rigd_frames::{Name, Origin};
 
     use super::*;

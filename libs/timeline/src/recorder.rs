@@ -1,7 +1,10 @@
 //! The thread that writes the timeline to disk. It is one more reader: it can never hold up capture.
 
+mod indexer;
 mod monitor;
 mod pruner;
+mod rewrite;
+mod segment_file;
 mod segment_writer;
 mod shares;
 
@@ -9,6 +12,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
@@ -21,10 +25,16 @@ use crate::archive::Archive;
 use crate::store::Usage;
 use crate::timeline::Timeline;
 
-#[derive(Default)]
-struct Shared {
+#[derive(Clone, Copy)]
+pub struct RecorderSettings {
     /// The most bytes that the recording may take. Nothing is recorded while this is `None`.
-    budget: Mutex<Option<u64>>,
+    pub budget: Option<u64>,
+    /// A crash loses less than this.
+    pub max_loss: Duration,
+}
+
+struct Shared {
+    settings: Mutex<RecorderSettings>,
     progress: Mutex<RecorderProgress>,
     stopping: AtomicBool,
 }
@@ -49,18 +59,21 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Records within `budget` bytes, or not at all if that is `None`. Every segment is labelled
-    /// with `rig_name`. `on_failure` is told of each trouble with the disk.
+    /// Every segment is labelled with `rig_name`. `on_failure` is told of each trouble with the disk.
     pub fn start(
         timeline: &Timeline,
-        budget: Option<u64>,
+        settings: RecorderSettings,
         rig_name: &str,
         on_failure: Box<dyn Fn(&Failure) + Send + Sync>,
     ) -> io::Result<Self> {
         let disk = Arc::clone(&timeline.disk);
         let _ = disk.on_failure.set(on_failure);
         let (wake, woken) = crossbeam_channel::bounded(1);
-        let shared = Arc::new(Shared { budget: Mutex::new(budget), ..Shared::default() });
+        let shared = Arc::new(Shared {
+            settings: Mutex::new(settings),
+            progress: Mutex::default(),
+            stopping: AtomicBool::new(false),
+        });
         let writer = SegmentWriter::new(timeline, Arc::clone(&shared), wake.clone(), rig_name);
         let thread =
             thread::Builder::new().name("recorder".into()).spawn(move || writer.run(&woken))?;
@@ -72,8 +85,9 @@ impl Recorder {
         Ok(Self { shared, archive, wake, _alive, thread: Mutex::new(Some(thread)) })
     }
 
-    pub fn set_budget(&self, budget: Option<u64>) {
-        *self.shared.budget.lock() = budget;
+    pub fn set(&self, settings: RecorderSettings) {
+        *self.shared.settings.lock() = settings;
+        let _ = self.wake.try_send(());
     }
 
     pub fn progress(&self) -> RecorderProgress {

@@ -121,7 +121,7 @@ impl Thinner {
     }
 }
 
-fn bytes_of(event: &Event) -> u64 {
+pub(crate) fn bytes_of(event: &Event) -> u64 {
     match &event.body {
         Body::Action(action) => action.arguments.len() as u64,
         body => body.positions(),

@@ -20,7 +20,6 @@ pub fn rows() -> Vec<[String; 2]> {
         ("Length of `search`", &size(SEARCH_BYTES)),
         ("Entries in `signals`", &SEND_SIGNALS),
         ("UART bytes in a result", &size(RESULT_BYTES)),
-        ("Events searched by one call, which then returns a cursor", &SCAN_EVENTS),
         ("Bytes in one `uart_write`", &size(WRITE_BYTES)),
         ("`count` of `can_send`", &SEND_COUNT),
         ("Length of `until`", &size(PATTERN_BYTES)),

@@ -12,7 +12,7 @@ use super::channels::{Device, DeviceConfig};
 use super::drivers::{self, DriverContext};
 use super::setup::{Resource, Setup, scheduling_of};
 use super::targets::Target;
-use super::{Hardware, recording_budget};
+use super::{Hardware, recorder_settings};
 
 /// A setup whose devices are open, but whose new buses and ports are not being recorded yet.
 pub struct Opened {
@@ -103,7 +103,7 @@ impl Hardware {
         self.downtimes.lock().save();
         self.ecus.configure(&setup.file).await;
         self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
-        self.recorder.set_budget(recording_budget(&setup.file));
+        self.recorder.set(recorder_settings(&setup.file));
         *self.setup.write() = Arc::new(setup);
         let _ = self.timeline.settle().await;
     }

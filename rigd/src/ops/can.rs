@@ -3,6 +3,8 @@
 use rigd_api::ops::{CanFrames, CanRead};
 use rigd_api::view::FrameView;
 use rigd_base::values::IdFilter;
+use rigd_frames::Selection;
+use rigd_frames::stored::Schema;
 
 use super::prelude::*;
 
@@ -17,13 +19,16 @@ impl Answer for CanRead {
         let start = scan::start_of(*since, *cursor, waits, LOOK_BACK);
         let timeline = LiveBench::reading(call);
         let start = scan::within_test(start, call.anchors.test_start(), timeline.now());
-        let mut scan = Scan::begin(&timeline, std::slice::from_ref(bus), start, *wait).await?;
+        let (buses, ids) = (std::slice::from_ref(bus), ids.clone());
+        let is_filtered = !ids.is_empty();
+        let selection = Selection::of(buses)
+            .kinds(&[Schema::Can])
+            .headers(move |frame| IdFilter::any_selects(&ids, frame));
+        let mut scan = Scan::begin(&timeline, buses, start, *wait).await?.only(selection);
         let database = call.setup.file.catalog.of(bus);
         let (mut frames, mut values) = (Vec::new(), 0);
         let stop = scan.collect(&mut frames, |frames, event| {
-            if let Body::Can { frame, origin } = &event.body
-                && IdFilter::any_selects(ids, frame)
-            {
+            if let Body::Can { frame, origin } = &event.body {
                 if page.is_full(frames.len()) || values >= limits::RESULT_VALUES {
                     return ControlFlow::Break(event.seq);
                 }
@@ -36,9 +41,9 @@ impl Answer for CanRead {
         });
         let truncated = stop.await? == Stop::Early;
         let gaps = scan.gaps();
-        let found = match (frames.len(), ids.is_empty()) {
-            (0, true) => "no frames".to_owned(),
-            (0, false) => "no frames with these ids".to_owned(),
+        let found = match (frames.len(), is_filtered) {
+            (0, false) => "no frames".to_owned(),
+            (0, true) => "no frames with these ids".to_owned(),
             (count, _) => counted(count, "frame"),
         };
         let summary = format!("{found} on {bus}{}", caveats(&gaps, truncated));

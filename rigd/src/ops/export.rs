@@ -22,11 +22,10 @@ enum Source<'a> {
     Kept(Kept),
 }
 
-/// What one result may still hold or look through.
+/// What one result may still hold.
 struct Room {
     events: usize,
     serial_bytes: usize,
-    scanned: usize,
 }
 
 /// The events of one export, and the count of what they were.
@@ -57,8 +56,7 @@ impl<'a> Export<'a> {
             (result.cursor, result.end_cursor) = (history.start, Some(history.end));
             Source::History(history)
         };
-        let (serial_bytes, scanned) = (limits::RESULT_BYTES, limits::SCAN_EVENTS);
-        let room = limit.map(|events| Room { events, serial_bytes, scanned });
+        let room = limit.map(|events| Room { events, serial_bytes: limits::RESULT_BYTES });
         Ok(Self { source, resources: request.resources.clone(), room, gaps: Vec::new(), result })
     }
 
@@ -89,11 +87,10 @@ impl<'a> Export<'a> {
         if (self.result.cursor..end).contains(&event.seq) {
             if let Some(room) = &mut self.room {
                 let full = room.events == 0 || room.serial_bytes == 0;
-                if room.scanned == 0 || (wanted && full) {
+                if wanted && full {
                     self.result.truncated = true;
                     return false;
                 }
-                room.scanned -= 1;
                 if wanted {
                     room.events -= 1;
                     room.serial_bytes = room.serial_bytes.saturating_sub(serial_bytes);

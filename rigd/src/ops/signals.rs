@@ -132,7 +132,8 @@ impl Read {
         wait: Option<Span>,
     ) -> Result<(), Failure> {
         let buses = [self.latest.reader().bus().clone()];
-        let mut scan = Scan::begin(timeline, &buses, start, wait).await?;
+        let selection = self.latest.reader().selection();
+        let mut scan = Scan::begin(timeline, &buses, start, wait).await?.only(selection);
         loop {
             let mut visit = |event: &Event| {
                 self.observe(event);

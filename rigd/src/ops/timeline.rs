@@ -2,7 +2,7 @@ use rigd_api::ops::{Timeline, TimelineEvents};
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::values::IdFilter;
 use rigd_bench::scan::Page;
-use rigd_frames::Origin;
+use rigd_frames::{Origin, Selection};
 use serde_json::json;
 
 use super::prelude::*;
@@ -59,9 +59,21 @@ impl Lines {
     }
 }
 
+fn selection(Timeline { resources, kinds, ids, .. }: &Timeline) -> Selection {
+    let ids = ids.clone();
+    let selection =
+        Selection::of(resources).headers(move |frame| IdFilter::any_selects(&ids, frame));
+    if kinds.is_empty() {
+        return selection;
+    }
+    // An action ends a line, even if it is not shown.
+    let needed = kinds.iter().copied().chain([EventKind::Action]);
+    selection.kinds(&Vec::from_iter(needed.map(EventKind::schema)))
+}
+
 impl Answer for Timeline {
     async fn answer(&self, call: &Call<'_>) -> Result<TimelineEvents, Failure> {
-        let Timeline { since, cursor, wait, limit, resources, kinds, ids } = self;
+        let Timeline { since, cursor, wait, limit, resources, kinds, .. } = self;
         for name in resources.iter().filter(|name| !name.is_rig()) {
             call.setup.kind_of(name)?;
         }
@@ -69,7 +81,7 @@ impl Answer for Timeline {
         let start =
             scan::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
         let timeline = LiveBench::reading(call);
-        let mut scan = Scan::begin(&timeline, resources, start, *wait).await?;
+        let mut scan = Scan::begin(&timeline, resources, start, *wait).await?.only(selection(self));
         let (mut events, mut lines) = (Vec::new(), Lines::default());
         let stop = scan.collect(&mut events, |events, event| {
             // An answer must not be shown before its cause, as part of the prompt that preceded
@@ -79,7 +91,6 @@ impl Answer for Timeline {
             }
             match &event.body {
                 body if !kinds.is_empty() && !kinds.contains(&EventKind::of(body)) => {}
-                Body::Can { frame, .. } if !IdFilter::any_selects(ids, frame) => {}
                 Body::Uart { bytes, origin } => {
                     return lines.add(events, &mut page, event, bytes, *origin);
                 }

@@ -194,7 +194,7 @@ async fn read_until(
             return Ok(UartText { summary, matched_at: Some(time), ..result });
         }
         Err(Stop::Early) => (
-            "in as much history as one call looks through".to_owned(),
+            "before more gaps than one result holds".to_owned(),
             "call again with `cursor` to look further",
         ),
         Err(Stop::CaughtUp) => (

@@ -27,13 +27,48 @@ struct CanPayload {
     order: Vec<u32>,
 }
 
-/// All frames of a packet that differ only in their data.
-#[derive(Serialize, Deserialize)]
-struct Shape {
+/// All of a frame but its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Header {
     id: u32,
     flags: u8,
     dlc: u8,
     len: u8,
+}
+
+impl Header {
+    #[inline]
+    pub fn of(frame: &CanFrame, origin: Origin) -> Self {
+        let (id, dlc, len) = (frame.id_word(), frame.dlc(), frame.data().len() as u8);
+        Self { id, flags: flags_of(frame.format(), origin), dlc, len }
+    }
+
+    /// The header as one number, which is quick to hash.
+    #[inline]
+    pub fn key(self) -> u64 {
+        u64::from(self.id)
+            | u64::from(u32::from_le_bytes([self.flags, self.dlc, self.len, 0])) << 32
+    }
+
+    /// Returns a frame whose data is all zeros, or `None` if no frame has such a header.
+    pub fn to_frame(self) -> Option<(CanFrame, Origin)> {
+        self.with_data([0; CanFrame::MAX_LEN].get(..self.len.into())?).ok()
+    }
+
+    #[inline]
+    fn with_data(self, data: &[u8]) -> Result<(CanFrame, Origin), Damage> {
+        let (id, format) = (CanFrame::id_from_word(self.id), format_from(self.flags));
+        Ok((
+            CanFrame::with_dlc(id, format, self.dlc, data)?,
+            origin_from(self.flags >> ORIGIN_SHIFT)?,
+        ))
+    }
+}
+
+/// All frames of a packet that differ only in their data.
+#[derive(Serialize, Deserialize)]
+struct Shape {
+    header: Header,
     /// Byte 0 of every frame, then byte 1, and so on; each less its value in the frame before.
     #[serde(with = "serde_bytes")]
     data: Vec<u8>,
@@ -112,6 +147,7 @@ fn origin_from(code: u8) -> Result<Origin, Damage> {
     }
 }
 
+#[inline]
 fn flags_of(format: FrameFormat, origin: Origin) -> u8 {
     let format = match format {
         FrameFormat::Classic => 0,
@@ -218,12 +254,11 @@ impl Builder {
 
     #[inline]
     fn push_frame(&mut self, frame: &CanFrame, origin: Origin) {
-        let (id, dlc, len) = (frame.id_word(), frame.dlc(), frame.data().len() as u8);
-        let flags = flags_of(frame.format(), origin);
-        let key = u64::from(id) | u64::from(u32::from_le_bytes([flags, dlc, len, 0])) << 32;
+        let header = Header::of(frame, origin);
+        let key = header.key();
         let index = self.shape_index.get(&key).copied().unwrap_or_else(|| {
             let index = self.shapes.len() as u32;
-            self.shapes.push(Shape { id, flags, dlc, len, data: Vec::new() });
+            self.shapes.push(Shape { header, data: Vec::new() });
             self.shape_index.insert(key, index);
             index
         });
@@ -236,7 +271,7 @@ impl Builder {
         append(&mut payload, &self.stamps);
         if schema == Schema::Can {
             for shape in &mut self.shapes {
-                shape.data = to_columns(&shape.data, shape.len.into());
+                shape.data = to_columns(&shape.data, shape.header.len.into());
             }
             append(&mut payload, &CanPayload { shapes: self.shapes, order: self.order });
         }
@@ -352,7 +387,7 @@ impl FrameReader {
         let index = self.order.next().ok_or(Damage::Columns)?;
         let (shape, row) = self.shapes.get_mut(index as usize).ok_or(Damage::Columns)?;
         let mut buffer = [0; CanFrame::MAX_LEN];
-        let data = buffer.get_mut(..shape.len.into()).ok_or(Damage::Columns)?;
+        let data = buffer.get_mut(..shape.header.len.into()).ok_or(Damage::Columns)?;
         if let Some(rows) = shape.data.len().checked_div(data.len()) {
             if *row >= rows {
                 return Err(Damage::Columns);
@@ -364,11 +399,8 @@ impl FrameReader {
             }
         }
         *row += 1;
-        let id = CanFrame::id_from_word(shape.id);
-        Ok(Body::Can {
-            frame: CanFrame::with_dlc(id, format_from(shape.flags), shape.dlc, data)?,
-            origin: origin_from(shape.flags >> ORIGIN_SHIFT)?,
-        })
+        let (frame, origin) = shape.header.with_data(data)?;
+        Ok(Body::Can { frame, origin })
     }
 }
 

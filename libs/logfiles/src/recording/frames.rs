@@ -3,15 +3,18 @@
 use std::io;
 use std::path::Path;
 
-use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Selection};
 
-use super::Recording;
-use crate::{Item, Record, RecordedGap, Warning};
+use super::read::{Plan, Recording};
+use crate::{Item, Logged, Record, RecordedGap, Warning};
 
 pub struct FrameReader {
     recording: Recording,
+    plan: Plan,
     next_chunk: usize,
     events: std::vec::IntoIter<Event>,
+    /// What is to be said after `events`.
+    warning: Option<Warning>,
     /// The outage that each resource is in. It is recorded again when it ends.
     outages: Vec<(Name, GapCause, MonoTime)>,
     told_of_serial: bool,
@@ -20,8 +23,11 @@ pub struct FrameReader {
 
 impl FrameReader {
     pub fn open(path: &Path) -> io::Result<Self> {
+        let recording = Recording::open(path)?;
         Ok(Self {
-            recording: Recording::open(path)?,
+            plan: recording.plan(&Selection::all()),
+            recording,
+            warning: None,
             next_chunk: 0,
             events: Vec::new().into_iter(),
             outages: Vec::new(),
@@ -34,12 +40,31 @@ impl FrameReader {
         self.next_chunk.checked_sub(1).map_or(0, |chunk| self.recording.end_of(chunk))
     }
 
+    pub fn narrow(&mut self, selection: &Selection) {
+        self.plan = self.recording.plan(selection);
+    }
+
     pub fn next_item(&mut self) -> io::Result<Option<Item>> {
+        while let Some(logged) = self.next_logged()? {
+            let item = match logged {
+                Logged::Event(event) => self.item(&event),
+                Logged::Warning(warning) => Some(Item::Warning(warning)),
+            };
+            if item.is_some() {
+                return Ok(item);
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    pub fn next_logged(&mut self) -> io::Result<Option<Logged>> {
         loop {
-            while let Some(event) = self.events.next() {
-                if let Some(item) = self.item(&event) {
-                    return Ok(Some(item));
-                }
+            if let Some(event) = self.events.next() {
+                return Ok(Some(Logged::Event(event)));
+            }
+            if let Some(warning) = self.warning.take() {
+                return Ok(Some(Logged::Warning(warning)));
             }
             if self.next_chunk == self.recording.chunks() {
                 let warning = if std::mem::replace(&mut self.ended, true) {
@@ -51,19 +76,26 @@ impl FrameReader {
                         "more follows its end, and was not read: MCAP files cannot be joined";
                     self.recording.goes_on()?.then(|| Warning::loss(joined))
                 };
-                return Ok(warning.map(Item::Warning));
+                return Ok(warning.map(Logged::Warning));
             }
-            self.next_chunk += 1;
-            match self.recording.read(self.next_chunk - 1) {
-                Ok(events) => self.events = events.into_iter(),
-                Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                    let text =
-                        format!("chunk {} is damaged, and was skipped: {cause}", self.next_chunk);
-                    return Ok(Some(Item::Warning(Warning::loss(text))));
-                }
-                Err(cause) => return Err(cause),
-            }
+            self.read_chunk()?;
         }
+    }
+
+    fn read_chunk(&mut self) -> io::Result<()> {
+        let (chunk, mut events) = (self.next_chunk, Vec::new());
+        self.next_chunk += 1;
+        let damage = match self.recording.read_into(chunk, &self.plan, &mut events) {
+            Ok(extent) if self.recording.is_all_of(chunk, extent) => None,
+            Ok(_) => Some("the rest of it was skipped".to_owned()),
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                Some(format!("was skipped: {cause}"))
+            }
+            Err(cause) => return Err(cause),
+        };
+        let warn = |what| Warning::loss(format!("chunk {} is damaged, and {what}", chunk + 1));
+        (self.events, self.warning) = (events.into_iter(), damage.map(warn));
+        Ok(())
     }
 
     fn item(&mut self, event: &Event) -> Option<Item> {

@@ -1,4 +1,4 @@
-//! Writing events to a recording.
+//! Writing a capture or an export, in format 1.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -8,12 +8,26 @@ use mcap::write::NoSeek;
 use rigd_frames::stored::{Packer, Packet};
 use rigd_frames::{Body, Event};
 
-use super::{FORMAT_VERSION, PROFILE, from_mcap, invalid};
+use super::records::{LIBRARY, METADATA_NAME, from_mcap, invalid};
 
+/// The `profile` of the MCAP header.
+pub(super) const PROFILE: &str = "rigd";
 /// A reader holds one chunk in memory, so these bound what it needs.
 const CHUNK_EVENTS: usize = 16_384;
-const CHUNK_BYTES: usize = 1 << 20;
-const ZSTD_LEVEL: u32 = 3;
+pub(super) const CHUNK_BYTES: usize = 1 << 20;
+pub(super) const ZSTD_LEVEL: u32 = 3;
+
+/// About how many bytes an event takes before compression.
+#[inline]
+pub(super) fn weight(body: &Body) -> usize {
+    match body {
+        Body::Can { frame, .. } => frame.data().len() + 4,
+        Body::Uart { bytes, .. } => bytes.len() + 4,
+        Body::Action(action) => action.arguments.len() + 128,
+        Body::Target(noticed) => noticed.summary.len() + 32,
+        Body::Gap(_) | Body::ClockStep { .. } | Body::Channel(_) => 32,
+    }
+}
 
 /// Writes events, which must come in the order of their sequence numbers.
 pub struct Writer<W: Write> {
@@ -32,7 +46,7 @@ impl<W: Write> Writer<W> {
     pub fn new(output: W, mut about: BTreeMap<String, String>) -> io::Result<Self> {
         let mut mcap = mcap::WriteOptions::new()
             .profile(PROFILE)
-            .library(concat!("rigd ", env!("CARGO_PKG_VERSION")))
+            .library(LIBRARY)
             .compression(Some(mcap::Compression::Zstd))
             .compression_level(ZSTD_LEVEL)
             .compression_threads(0)
@@ -41,8 +55,8 @@ impl<W: Write> Writer<W> {
             .chunk_size(None)
             .create(NoSeek::new(output))
             .map_err(from_mcap)?;
-        about.insert("format_version".to_owned(), FORMAT_VERSION.to_string());
-        mcap.write_metadata(&Metadata { name: PROFILE.to_owned(), metadata: about })
+        about.insert("format_version".to_owned(), "1".to_owned());
+        mcap.write_metadata(&Metadata { name: METADATA_NAME.to_owned(), metadata: about })
             .map_err(from_mcap)?;
         Ok(Self {
             mcap,
@@ -65,13 +79,7 @@ impl<W: Write> Writer<W> {
     pub fn write(&mut self, event: &Event) -> io::Result<bool> {
         self.first.get_or_insert_with(|| event.clone());
         self.packer.push(event);
-        self.bytes += match &event.body {
-            Body::Can { frame, .. } => frame.data().len() + 4,
-            Body::Uart { bytes, .. } => bytes.len() + 4,
-            Body::Action(action) => action.arguments.len() + 128,
-            Body::Target(noticed) => noticed.summary.len() + 32,
-            Body::Gap(_) | Body::ClockStep { .. } | Body::Channel(_) => 32,
-        };
+        self.bytes += weight(&event.body);
         let full = self.packer.events() >= CHUNK_EVENTS || self.bytes >= self.most_bytes;
         if full {
             self.flush()?;

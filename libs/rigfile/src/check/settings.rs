@@ -1,7 +1,10 @@
 //! The rules of the tables that set up the daemon itself.
 
+use std::time::Duration;
+
 use rigd_base::limits;
 use rigd_base::values::Size;
+use rigd_base::values::Span;
 
 use super::{Finding, Table};
 use crate::file::RigFile;
@@ -30,6 +33,10 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         let rule = format!("use 1 to {} characters, and none of , | = *", limits::LABELS);
         labels.forbid(!is_plain, key, &rule);
     }
+
+    let [second, hour] = [1, 3600].map(|seconds| Span(Duration::from_secs(seconds)));
+    let mut recorder = Table { path: &["recorder"], findings };
+    recorder.within("max_loss", Some(rig.recorder.max_loss), second..=hour, "");
 
     let mebibytes = |most| Size::mebibytes(1)..=Size::mebibytes(most);
     let on_disk = mebibytes(1 << 24);

@@ -1,6 +1,8 @@
 //! The tables that set up the daemon itself.
 
-use rigd_base::values::Size;
+use std::time::Duration;
+
+use rigd_base::values::{Size, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -44,11 +46,17 @@ pub struct RecorderConfig {
     pub enabled: bool,
     /// The size of the recording on disk. Those who take the most of it lose their oldest events first.
     pub max_size: Size,
+    /// A crash or a power cut loses less than this. A longer time spares an SD card, since it is synced less often.
+    pub max_loss: Span,
 }
 
 impl Default for RecorderConfig {
     fn default() -> Self {
-        Self { enabled: true, max_size: Size::mebibytes(1024) }
+        Self {
+            enabled: true,
+            max_size: Size::mebibytes(1024),
+            max_loss: Span(Duration::from_secs(1)),
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! The recorder's loop: it writes events to segments, syncs them, and keeps them within the budget.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -12,10 +11,13 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Event, MonoTime, Seq};
-use rigd_logfiles::recording::Writer;
+use rigd_logfiles::recording::ColumnWriter;
+use rt_core::Clock;
 
-use super::Shared;
+use super::indexer::Indexer;
 use super::pruner::Pruner;
+use super::segment_file::SegmentFile;
+use super::{RecorderSettings, Shared};
 use crate::archive::Archive;
 use crate::disk::Disk;
 use crate::gaps::not_kept;
@@ -23,8 +25,10 @@ use crate::memory::{Block, Memory};
 use crate::thinning::{entered_at, is_marker};
 use crate::timeline::Timeline;
 
-/// With the pump's delay and the write itself, this keeps the loss in a crash under a second.
-const SYNC_EVERY: Duration = Duration::from_millis(750);
+/// A sync begins so long before it must be over, and earlier still if the pump or the disk has lately
+/// been slow. Every sync costs the device several blocks, so it is put off as long as it can be.
+const LEAST_MARGIN: Duration = Duration::from_millis(30);
+const MOST_MARGIN: Duration = Duration::from_millis(250);
 const RETRY_EVERY: Duration = Duration::from_secs(3);
 const SEGMENT_BYTES: u64 = 16 << 20;
 const SEGMENT_AGE: Duration = Duration::from_secs(3600);
@@ -33,8 +37,7 @@ const FEWEST_SEGMENTS: u64 = 16;
 
 struct OpenSegment {
     first: Seq,
-    writer: Writer<BufWriter<File>>,
-    file: File,
+    writer: ColumnWriter<SegmentFile>,
     opened: Instant,
 }
 
@@ -42,7 +45,9 @@ pub(super) struct SegmentWriter {
     shared: Arc<Shared>,
     archive: Arc<Archive>,
     disk: Arc<Disk>,
+    clock: Clock,
     pruner: Pruner,
+    indexer: Indexer,
     /// The size of the recording when it was last held to its budget.
     checked_bytes: u64,
     memory: Arc<Mutex<Memory>>,
@@ -63,7 +68,7 @@ impl SegmentWriter {
     pub fn new(timeline: &Timeline, shared: Arc<Shared>, wake: Sender<()>, rig_name: &str) -> Self {
         let memory = Arc::clone(timeline.memory());
         let first = memory.lock().start();
-        if shared.budget.lock().is_some() {
+        if shared.settings.lock().budget.is_some() {
             memory.lock().hold_for_recorder(first, &wake);
         }
         let about = [("rig", rig_name), ("boot_id", &timeline.boot_id)];
@@ -72,6 +77,8 @@ impl SegmentWriter {
             archive: Arc::clone(&timeline.archive),
             disk: Arc::clone(&timeline.disk),
             pruner: Pruner::new(Arc::clone(&timeline.archive), rig_name),
+            indexer: Indexer::new(Arc::clone(&timeline.archive)),
+            clock: timeline.clock.clone(),
             checked_bytes: timeline.archive.usage().bytes,
             memory,
             wake,
@@ -85,16 +92,18 @@ impl SegmentWriter {
     }
 
     pub fn run(mut self, woken: &Receiver<()>) {
-        let mut due = Instant::now() + SYNC_EVERY;
+        let (mut last_sync, mut slowness) = (Instant::now(), MOST_MARGIN);
+        let mut due = last_sync;
         loop {
             let _ = woken.recv_deadline(due);
             let stopping = self.shared.stopping.load(Ordering::Acquire);
-            let budget = *self.shared.budget.lock();
+            let RecorderSettings { budget, max_loss } = *self.shared.settings.lock();
+            let period = |slowness: Duration| {
+                max_loss.saturating_sub((LEAST_MARGIN + slowness).min(MOST_MARGIN))
+            };
             let began = Instant::now();
             let sync = stopping || began >= due;
-            if sync {
-                due = began + SYNC_EVERY;
-            }
+            let complete = self.memory.lock().complete;
             self.note_progress();
             let mut outcome = Ok(());
             if let Some(budget) = budget {
@@ -105,20 +114,34 @@ impl SegmentWriter {
             if stopping || budget.is_none() {
                 outcome = outcome.and_then(|()| self.close_segment());
             }
+            if sync {
+                let latest = self.clock.now().since(complete).min(MOST_MARGIN);
+                (last_sync, slowness) = (began, latest.max(slowness / 4 * 3));
+            }
+            due = last_sync + period(slowness);
             if let Err(error) = outcome {
                 self.fail(&error);
                 due = Instant::now() + RETRY_EVERY;
             }
-            if let Some(budget) = budget.filter(|_| !stopping)
-                && let Err(error) =
-                    self.make_room_ahead(budget, || Instant::now() < due && woken.is_empty())
-            {
-                self.fail(&error);
+            if let Some(budget) = budget.filter(|_| !stopping) {
+                self.use_spare_time(budget, || Instant::now() < due && woken.is_empty());
             }
             *self.disk.recording_since.lock() = None;
             if stopping {
                 return;
             }
+        }
+    }
+
+    /// Makes room, and then indexes what lacks an index, for as long as it `has_time`.
+    fn use_spare_time(&mut self, budget: u64, has_time: impl Fn() -> bool) {
+        if let Err(error) = self.make_room_ahead(budget, &has_time) {
+            return self.fail(&error);
+        }
+        let open = self.segment.as_ref().map(|segment| segment.first);
+        let is_failing = self.shared.progress.lock().failure.is_some();
+        while !is_failing && has_time() && self.indexer.step(open) {
+            self.note_progress();
         }
     }
 
@@ -148,7 +171,7 @@ impl SegmentWriter {
         self.keep_within(budget)?;
         if sync && self.shared.progress.lock().synced != Some(self.cursor) {
             if let Some(segment) = &self.segment {
-                segment.file.sync_data()?;
+                segment.writer.output().file.sync_data()?;
             }
             let mut progress = self.shared.progress.lock();
             progress.synced = Some(self.cursor);
@@ -183,7 +206,7 @@ impl SegmentWriter {
         &mut self,
         next: &Event,
         budget: u64,
-    ) -> io::Result<&mut Writer<BufWriter<File>>> {
+    ) -> io::Result<&mut ColumnWriter<SegmentFile>> {
         if self.segment.is_none() {
             self.segment = Some(self.begin_segment(next.seq, budget)?);
         }
@@ -191,11 +214,10 @@ impl SegmentWriter {
     }
 
     fn begin_segment(&self, first: Seq, budget: u64) -> io::Result<OpenSegment> {
-        let file = self.archive.begin_segment(first)?;
-        let output = BufWriter::with_capacity(1 << 16, file.try_clone()?);
-        let writer = Writer::new(output, self.about.clone())?
+        let file = SegmentFile::new(self.archive.begin_segment(first)?, step_of(budget));
+        let writer = ColumnWriter::new(file, self.about.clone())?
             .with_chunks_of_at_most((step_of(budget) / 4) as usize);
-        Ok(OpenSegment { first, writer, file, opened: Instant::now() })
+        Ok(OpenSegment { first, writer, opened: Instant::now() })
     }
 
     /// Closes a segment that is due, and makes room now if that was not done in time.
@@ -203,16 +225,16 @@ impl SegmentWriter {
         let step = step_of(budget);
         self.note_progress();
         if let Some(segment) = &self.segment {
-            let about = segment.file.metadata()?;
+            let about = segment.writer.output().file.metadata()?;
             // Writing to such a file succeeds, and nobody can ever read it.
             if about.nlink() == 0 {
                 return Err(io::Error::other(
                     "the segment that was being written has been deleted",
                 ));
             }
-            let bytes = about.len();
-            self.archive.set_size(segment.first, bytes);
-            if bytes >= step || segment.opened.elapsed() >= SEGMENT_AGE {
+            self.archive.set_size(segment.first, about.len());
+            if segment.writer.output().written() >= step || segment.opened.elapsed() >= SEGMENT_AGE
+            {
                 self.close_segment()?;
             }
         }
@@ -225,10 +247,8 @@ impl SegmentWriter {
 
     /// Makes room for the whole of the open segment, for as long as it `has_time`.
     fn make_room_ahead(&mut self, budget: u64, has_time: impl Fn() -> bool) -> io::Result<()> {
-        let open_bytes = match &self.segment {
-            Some(segment) => segment.file.metadata()?.len(),
-            None => 0,
-        };
+        let open = self.segment.as_ref().and_then(|segment| self.archive.segment(segment.first));
+        let open_bytes = open.map_or(0, |segment| segment.bytes);
         self.prune_to(budget - step_of(budget) * 5 / 2 + open_bytes, budget, has_time)?;
         self.checked_bytes = self.archive.usage().bytes;
         Ok(())
@@ -246,17 +266,17 @@ impl SegmentWriter {
     }
 
     fn close_segment(&mut self) -> io::Result<()> {
-        let Some(OpenSegment { first, writer, file, .. }) = self.segment.take() else {
+        let Some(OpenSegment { first, writer, .. }) = self.segment.take() else {
             return Ok(());
         };
-        writer.finish()?;
-        file.sync_all()?;
-        self.archive.set_size(first, file.metadata()?.len());
+        self.archive.set_size(first, writer.finish()?.close()?);
         Ok(())
     }
 
     fn fail(&mut self, error: &io::Error) {
-        self.segment = None;
+        if let Some(segment) = self.segment.take() {
+            self.indexer.check(segment.first);
+        }
         self.pruner.start_over();
         // What did not reach the disk is written again, as far as memory still has it.
         let on_disk = self.archive.mend_newest().filter(|event| event.seq >= self.first);

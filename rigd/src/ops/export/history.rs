@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use rigd_api::ops::CaptureExport;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_base::Failure;
+use rigd_frames::{Body, Event, MonoTime, Name, Selection, Seq};
 use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
 use crate::hw::Setup;
@@ -12,6 +12,8 @@ use crate::hw::Setup;
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A loss that is no outage is noticed within this time.
 const NOTICED_WITHIN: Duration = Duration::from_secs(2);
+/// So many events after the end are looked at. After that, only gaps are looked for.
+const MOST_BEYOND: usize = 100_000;
 
 pub struct History<'a> {
     timeline: &'a Timeline,
@@ -19,7 +21,7 @@ pub struct History<'a> {
     pub start: Seq,
     pub end: Seq,
     present: Seq,
-    /// The time at `end`, once it is known.
+    /// The time at `end`, unless that is the present.
     end_time: Option<MonoTime>,
     earlier_gaps: Vec<Event>,
     /// The resources that have not shown since the end that they were being recorded. An outage
@@ -48,6 +50,14 @@ impl<'a> History<'a> {
             (None, Some(time)) => timeline.position_at(time, present).await?,
             (None, None) => present,
         };
+        let end_time = match end_time {
+            Some(time) => Some(time),
+            None => {
+                let mut after =
+                    timeline.reader(Query::new(StartAt::Cursor(end), end), None).await?;
+                after.next(present).await?.map(|batch| batch[0].time)
+            }
+        };
         let start = match (request.cursor, request.since) {
             (Some(cursor), _) => StartAt::Cursor(cursor),
             (None, Some(since)) => StartAt::Time(now - since.0),
@@ -59,7 +69,8 @@ impl<'a> History<'a> {
                 return Err(Failure::invalid_argument(summary, "add `cursor` or `since`"));
             }
         };
-        let reader = timeline.reader(Query::new(start, present), None).await?;
+        let reader =
+            timeline.reader(Query::new(start, present).of(&request.resources), None).await?;
         let start = reader.cursor();
         if start > end && (request.end.is_some() || request.end_cursor.is_some()) {
             return Err(Failure::invalid_argument(
@@ -88,9 +99,16 @@ impl<'a> History<'a> {
             return Ok(None);
         }
         let mut events = std::mem::take(&mut self.earlier_gaps);
-        let looks_on = !self.in_doubt.is_empty() && self.scanned_beyond < limits::SCAN_EVENTS;
-        let limit = if looks_on { self.present } else { self.end };
-        let Some(batch) = self.reader.next(limit).await? else {
+        let limit = if self.in_doubt.is_empty() { self.end } else { self.present };
+        if self.scanned_beyond >= MOST_BEYOND {
+            self.reader.narrow(Selection::of(&self.in_doubt).kinds(&[]));
+            self.scanned_beyond = 0;
+        }
+        let stride = limit.min(self.reader.cursor().advanced(Reader::STRIDE));
+        let Some(batch) = self.reader.next(stride).await? else {
+            if (stride..limit).contains(&self.reader.cursor()) {
+                return Ok(Some(events));
+            }
             self.done = true;
             // Where looking on stopped short of the present, memory still knows the latest gaps.
             let unread = self.reader.cursor()..self.present;
@@ -110,7 +128,7 @@ impl<'a> History<'a> {
                 continue;
             }
             self.scanned_beyond += 1;
-            let end_time = *self.end_time.get_or_insert(event.time);
+            let end_time = self.end_time.unwrap_or(event.time);
             if self.began_in_time(event) {
                 events.push(event.clone());
             } else if event.time > end_time + NOTICED_WITHIN

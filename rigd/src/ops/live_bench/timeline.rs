@@ -7,7 +7,7 @@ use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bench::{EventReader, TimelineView};
-use rigd_frames::{Event, MonoTime, Name, Seq, WallOffset};
+use rigd_frames::{Event, MonoTime, Name, Selection, Seq, WallOffset};
 use rigd_timeline::{Batch, Query, Reader, StartAt};
 
 use super::LiveBench;
@@ -74,7 +74,7 @@ impl TimelineView for LiveBench<'_> {
     }
 }
 
-pub const fn query_of(start: Start, present: Seq) -> Query {
+pub fn query_of(start: Start, present: Seq) -> Query {
     let start = match start {
         Start::Now => StartAt::Now,
         Start::Since(span) | Start::Recent(span) => StartAt::Ago(span),
@@ -93,6 +93,11 @@ struct LiveReader<'a> {
 impl EventReader for LiveReader<'_> {
     fn cursor(&self) -> Seq {
         self.reader.cursor()
+    }
+
+    fn narrow(&mut self, selection: &Selection) -> bool {
+        self.reader.narrow(selection.clone());
+        true
     }
 
     async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure> {

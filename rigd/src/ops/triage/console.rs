@@ -15,9 +15,8 @@ use crate::ops::prelude::*;
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.
 const LINE_BYTES: usize = 64 << 10;
-/// How much text is gathered before it is searched, and how much one call searches at most.
+/// How much text is gathered before it is searched.
 const BATCH_BYTES: usize = 256 << 10;
-const MOST_BYTES: usize = 64 << 20;
 
 struct Line {
     timestamp: f64,
@@ -90,7 +89,6 @@ impl Answer for SearchConsole {
         let mut scan = Scan::begin(&timeline, &ports, start, None).await?;
         let mut batch = Vec::new();
         let mut batch_bytes = 0;
-        let mut all_bytes = 0;
         let stop = loop {
             let mut gather = |event: &Event| {
                 match &event.body {
@@ -101,10 +99,9 @@ impl Answer for SearchConsole {
                 batch.push(event.clone());
                 ControlFlow::Continue(())
             };
-            let stop =
-                scan.step(&mut gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
+            let stop = scan.step(&mut gather).await?;
             if stop.is_some() || batch_bytes > BATCH_BYTES {
-                all_bytes += std::mem::take(&mut batch_bytes);
+                batch_bytes = 0;
                 let events = std::mem::take(&mut batch);
                 search = stoppable("the search", move || {
                     events.iter().for_each(|event| search.see(event));

@@ -30,7 +30,8 @@ pub(super) async fn serve(
     let sources = Vec::from_iter(resources.iter().map(|(name, _)| name.clone()));
     let is_only_past = request.duration == Some(Duration::ZERO);
     let present = timeline.settle_sources(if is_only_past { &sources } else { &[] }).await?;
-    let mut reader = timeline.reader(query_of(request.start, present), None).await?;
+    let mut reader =
+        timeline.reader(query_of(request.start, present).of(&request.resources), None).await?;
     sender.send(&following(hw, resources, reader.cursor())).await?;
 
     let stop_at =
@@ -81,11 +82,12 @@ async fn pack(
     wanted: impl Fn(&Event) -> bool,
 ) -> Result<bool, Failure> {
     let enough = reader.cursor().advanced(MESSAGE_POSITIONS);
-    while let Some(batch) = reader.next(end).await? {
+    let stride = end.min(reader.cursor().advanced(Reader::STRIDE));
+    while let Some(batch) = reader.next(stride).await? {
         batch.iter().filter(|event| wanted(event)).for_each(|event| packer.push(event));
         if reader.cursor() >= enough {
             return Ok(false);
         }
     }
-    Ok(true)
+    Ok(!(stride..end).contains(&reader.cursor()))
 }
