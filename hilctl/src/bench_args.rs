@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use rigd_client::environment::{BENCH_VARIABLE, LAB_VARIABLE, SOCKET_VARIABLE, variable};
+use rigd_client::lab::{LabClient, LabFile, Role};
 use rigd_client::ssh::{Host, Prompts};
 use rigd_client::{Bench, Endpoint, environment};
 use rigd_frames::Name;
@@ -20,6 +22,15 @@ pub struct BenchArgs {
     #[arg(long, global = true, value_name = "HOST")]
     pub ssh: Option<Host>,
 
+    /// Go through the lab of this file, which `riglab add` has issued to you [default: $RIGD_LAB,
+    /// unless $RIGD_SOCKET is set]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub lab: Option<PathBuf>,
+
+    /// Use this bench of the lab [default: $RIGD_BENCH]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub bench: Option<Name>,
+
     /// Start a private rigd on this rig file for the life of the command. The rig `demo` is built
     /// in.
     #[arg(long, global = true, value_name = "FILE")]
@@ -33,6 +44,8 @@ pub struct BenchArgs {
 /// The bench that the options name.
 pub enum Choice<'a> {
     Running(Endpoint),
+    /// This is the user's lab file.
+    Lab(PathBuf),
     /// A private daemon is to be started on this rig file.
     RigFile(&'a Path),
 }
@@ -49,24 +62,70 @@ impl BenchArgs {
     pub fn open_with(&self, prompts: Prompts) -> Result<Bench> {
         let bench = match self.choice()? {
             Choice::Running(endpoint) => Bench::at(endpoint, prompts),
+            Choice::Lab(path) => self.in_lab(&path)?,
             Choice::RigFile(path) => Bench::private(path, self.state.as_deref())?,
         };
         Ok(bench.with_inherited_lease(environment::inherited_lease()))
     }
 
+    fn in_lab(&self, path: &Path) -> Result<Bench> {
+        let file = LabFile::load(path)?;
+        file.require_role(Role::User)?;
+        let lab = LabClient::new(file);
+        Ok(match self.lab_bench()? {
+            Some(name) => lab.bench(name),
+            None => lab.leader(),
+        })
+    }
+
+    /// Gives the bench that is named for a lab.
+    pub fn lab_bench(&self) -> Result<Option<Name>> {
+        if self.bench.is_some() {
+            return Ok(self.bench.clone());
+        }
+        variable(BENCH_VARIABLE).map(|name| name.parse::<Name>()).transpose().map_err(|problem| {
+            Error::input(
+                format!("${BENCH_VARIABLE}: {problem}"),
+                "`hilctl rigs list` shows the names",
+            )
+        })
+    }
+
     /// Gives the rig to try suites on, which needs no daemon if it can be simulated.
     pub fn trial_rig(&self, project: &Project) -> Result<TrialRig> {
         Ok(match self.choice()? {
-            Choice::Running(_) => TrialRig::of_bench(&self.open()?, project),
+            Choice::Running(_) | Choice::Lab(_) => TrialRig::of_bench(&self.open()?, project),
             Choice::RigFile(path) => TrialRig::of_file(project, path, self.state.as_deref())?,
         })
     }
 
-    /// Gives `None` for a private daemon.
+    /// Gives `None` for a private daemon, and for a lab.
     pub fn endpoint(&self) -> Result<Option<Endpoint>> {
         Ok(match self.choice()? {
             Choice::Running(endpoint) => Some(endpoint),
-            Choice::RigFile(_) => None,
+            Choice::Lab(_) | Choice::RigFile(_) => None,
+        })
+    }
+
+    /// Options win over the environment. There a socket wins, because that is how hilctl and rigd
+    /// hand a bench to the programs that they start.
+    fn lab_file(&self) -> Result<Option<PathBuf>> {
+        let is_other_named = self.socket.is_some() || self.ssh.is_some() || self.rig.is_some();
+        let inherited = variable(LAB_VARIABLE).map(PathBuf::from);
+        if self.lab.is_none() && self.bench.is_none() {
+            return Ok(inherited.filter(|_| !is_other_named && variable(SOCKET_VARIABLE).is_none()));
+        }
+        if is_other_named {
+            return Err(Error::input(
+                "--lab and --bench cannot go with --socket, --ssh or --rig",
+                "leave out one of them: each says which rigd to use",
+            ));
+        }
+        self.lab.clone().or(inherited).map(Some).ok_or_else(|| {
+            Error::input(
+                "a bench of a lab is asked for, and no lab is named",
+                "give --lab FILE or set RIGD_LAB; a name from `hilctl rigs add` goes with --ssh",
+            )
         })
     }
 
@@ -76,6 +135,9 @@ impl BenchArgs {
                 "--state is for the private rigd of --rig",
                 "leave it out: a rigd that is running has its own",
             ));
+        }
+        if let Some(path) = self.lab_file()? {
+            return Ok(Choice::Lab(path));
         }
         // clap would miss this when the command's name stands between the two.
         let conflict = |option: &str| {

@@ -6,17 +6,21 @@
 mod client;
 mod daemon;
 mod history;
+mod lab;
 mod paths;
 mod process;
 mod provider;
+mod proxy;
 mod pty;
 mod wait;
 
 pub use client::Client;
 pub use daemon::{Bench, Daemon};
 pub use history::{History, column, count, float, items, text};
+pub use lab::{Joined, Lab, riglab};
 pub use paths::{binary, hilctl, workspace};
 pub use process::{Finished, Process, run};
 pub use provider::{Asked, MockProvider};
+pub use proxy::Proxy;
 pub use pty::Pty;
 pub use wait::{PATIENCE, wait_for, wait_until};

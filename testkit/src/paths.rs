@@ -15,7 +15,15 @@ pub fn binary(name: &str) -> PathBuf {
 /// `hilctl`, with none of the developer's own settings.
 pub fn hilctl() -> Command {
     let mut command = Command::new(binary("hilctl"));
-    for setting in ["RIGD_SOCKET", "RIGD_LEASE", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"] {
+    for setting in [
+        "RIGD_SOCKET",
+        "RIGD_LAB",
+        "RIGD_BENCH",
+        "RIGD_LEASE",
+        "NO_COLOR",
+        "CLICOLOR",
+        "CLICOLOR_FORCE",
+    ] {
         command.env_remove(setting);
     }
     // Or `list_rigs` would log in to the developer's real benches.

@@ -402,11 +402,15 @@ export interface Tools {
   };
   list_rigs: {
     arguments: { };
-    result: { summary: string; rigs: Array<{ name: string; id: string; connected: boolean; current: boolean; last_seen_at: number | null; version: string | null; created_at: number | null; problem: { error_type: string; what: string; likely_causes: Array<string>; } | null; extra_meta: { platform: string | null; can_interfaces: Array<string>; uart_ports: Array<string>; eth_interfaces: Array<string>; } | null; }>; };
+    result: { summary: string; rigs: Array<{ name: string; id: string; connected: boolean; current: boolean; last_seen_at: number | null; version: string | null; created_at: number | null; problem: { error_type: string; what: string; likely_causes: Array<string>; } | null; labels: Record<string, Array<string>>; health: { passed: boolean; reason: string; } | null; holder: string | null; queue: number; firmware: string | null; unavailable: string | null; extra_meta: { platform: string | null; can_interfaces: Array<string>; uart_ports: Array<string>; eth_interfaces: Array<string>; } | null; }>; };
   };
   get_rig_config: {
     arguments: { rig_name?: string | null; };
-    result: { summary: string; rig_name: string; rig_id: string | null; connected: boolean; current: boolean; last_seen_at: number | null; version: string | null; created_at: number | null; problem: { error_type: string; what: string; likely_causes: Array<string>; } | null; hardware_summary: { platform: string | null; can_interfaces: Array<string>; uart_ports: Array<string>; eth_interfaces: Array<string>; } | null; };
+    result: { summary: string; rig_name: string; rig_id: string | null; connected: boolean; current: boolean; last_seen_at: number | null; version: string | null; created_at: number | null; problem: { error_type: string; what: string; likely_causes: Array<string>; } | null; labels: Record<string, Array<string>>; health: { passed: boolean; reason: string; } | null; holder: string | null; queue: number; firmware: string | null; unavailable: string | null; hardware_summary: { platform: string | null; can_interfaces: Array<string>; uart_ports: Array<string>; eth_interfaces: Array<string>; } | null; };
+  };
+  register_rig: {
+    arguments: { rig_name: string; lease?: string; };
+    result: { summary: string; rig_name: string; rig_id: string; api_key: string; next_steps: Array<string>; };
   };
   list_tests: {
     arguments: { suite_path?: string | null; offset?: number | null; limit?: number | null; };

@@ -9,6 +9,7 @@ use rigd_base::Failure;
 use rigd_frames::Name;
 use tokio::io::AsyncWriteExt;
 
+use crate::lab::LabClient;
 use crate::{Endpoint, Link, Session};
 
 /// Opens streams to one daemon. Only [`Self::open`] has to be implemented.
@@ -23,6 +24,16 @@ pub trait Connector: Send + Sync {
 
     /// Says where the daemon listens, if a bench could be registered there.
     fn endpoint(&self) -> Option<Endpoint> {
+        None
+    }
+
+    /// Gives the lab through which the daemon is reached.
+    fn lab(&self) -> Option<&LabClient> {
+        None
+    }
+
+    /// Gives the name that the daemon's bench has in that lab.
+    fn lab_bench(&self) -> Option<Name> {
         None
     }
 

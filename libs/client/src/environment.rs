@@ -10,6 +10,8 @@ use rigd_base::text::{printable, shortened};
 
 use crate::registry::Registry;
 
+pub const BENCH_VARIABLE: &str = "RIGD_BENCH";
+pub const LAB_VARIABLE: &str = "RIGD_LAB";
 pub const LEASE_VARIABLE: &str = "RIGD_LEASE";
 pub const SOCKET_VARIABLE: &str = "RIGD_SOCKET";
 

@@ -10,6 +10,7 @@ mod connector;
 mod endpoint;
 pub mod environment;
 pub mod feed;
+pub mod lab;
 pub mod lease;
 mod local_socket;
 mod private_rig;

@@ -1,26 +1,23 @@
 //! The benches that the user has named, and how each of them is.
 
 mod file;
+mod lab;
+mod query;
 mod sightings;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use futures::future::join_all;
-use rigd_api::ops::{
-    GetRigConfig, Hardware, ListedRig, RigConfig, RigState, RigStatus, Rigs, Status, Unreached,
-};
-use rigd_base::text::counted;
-use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Name, WallTime};
-use tokio::time::timeout;
+use rigd_api::ops::{GetRigConfig, ListedRig, RigConfig, Rigs};
+use rigd_base::Failure;
+use rigd_frames::Name;
 
 pub use self::file::{BenchFile, NamedBench};
+pub use self::lab::register_rig;
+use self::query::{config_of, described, status_of};
 use self::sightings::Sightings;
 use crate::ssh::Prompts;
 use crate::{Bench, Endpoint};
-
-const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Registry {
     file: Option<PathBuf>,
@@ -55,8 +52,17 @@ impl Registry {
         })
     }
 
+    /// Lists the benches of the lab that `current` is in, or else the registered ones.
+    pub async fn list_rigs(&self, current: &Bench) -> Result<Rigs, Failure> {
+        let connector = current.connector();
+        match connector.lab() {
+            Some(lab) => lab::list_rigs(lab, connector.lab_bench()).await,
+            None => Ok(self.list_registered(&self.load()?, connector.endpoint().as_ref()).await),
+        }
+    }
+
     /// Asks all of `benches` at once. `current` is where the other tools go.
-    pub async fn list_rigs(&self, benches: &BenchFile, current: Option<&Endpoint>) -> Rigs {
+    pub async fn list_registered(&self, benches: &BenchFile, current: Option<&Endpoint>) -> Rigs {
         let mut queries = Vec::new();
         for (name, bench) in &benches.by_name {
             queries.push(self.query(name, bench, current));
@@ -76,6 +82,9 @@ impl Registry {
         request: &GetRigConfig,
         current: &Bench,
     ) -> Result<RigConfig, Failure> {
+        if let Some(lab) = current.connector().lab() {
+            return lab::get_rig_config(lab, request.rig_name.as_ref(), current).await;
+        }
         let benches = self.load()?;
         let endpoint = current.connector().endpoint();
         let is_current = |bench: &NamedBench| endpoint.as_ref() == Some(&bench.endpoint);
@@ -94,18 +103,7 @@ impl Registry {
                 (status.name, None, state, hardware)
             }
         };
-        let summary = match (&hardware, &state.problem) {
-            (Some(Hardware { can_interfaces, uart_ports, .. }), _) => format!(
-                "{rig_name} is connected, with {} and {}.",
-                counted(can_interfaces.len(), "bus"),
-                counted(uart_ports.len(), "port")
-            ),
-            (None, problem) => {
-                let why = problem.as_ref().map_or("", |problem| &problem.what);
-                format!("{rig_name} is not connected: {why}")
-            }
-        };
-        Ok(RigConfig { summary, rig_name, rig_id, state, hardware_summary: hardware })
+        Ok(config_of(rig_name, rig_id, state, hardware))
     }
 
     async fn query(
@@ -124,36 +122,4 @@ impl Registry {
         }
         ListedRig { id: name.clone(), name: name.clone(), state, extra_meta }
     }
-}
-
-async fn status_of(bench: &Bench) -> Result<Status, Failure> {
-    timeout(STATUS_TIMEOUT, bench.call(&RigStatus {})).await.map_err(|_| {
-        Failure::new(
-            ErrorType::Timeout,
-            format!("no answer within {STATUS_TIMEOUT:?}"),
-            "the bench is off, out of reach or slow",
-        )
-    })?
-}
-
-fn described(status: Result<&Status, &Failure>, current: bool) -> (RigState, Option<Hardware>) {
-    let state = RigState {
-        connected: status.is_ok(),
-        current,
-        last_seen_at: status.is_ok().then(|| WallTime::now().as_secs_f64()),
-        version: status.ok().map(|status| status.version.clone()),
-        created_at: None,
-        problem: status.err().map(|failure| Unreached {
-            error_type: failure.error_type,
-            what: failure.summary.clone(),
-            likely_causes: failure.likely_causes.clone(),
-        }),
-    };
-    let hardware = status.ok().map(|status| Hardware {
-        platform: None,
-        can_interfaces: status.buses.iter().map(|bus| bus.name.clone()).collect(),
-        uart_ports: status.ports.iter().map(|port| port.name.clone()).collect(),
-        eth_interfaces: Vec::new(),
-    });
-    (state, hardware)
 }

@@ -28,6 +28,8 @@ class Address:
     socket: str | None = None
     ssh: str | None = None
     rig: str | None = None
+    lab: str | None = None
+    bench: str | None = None
     #: Whether the instruments of a station file are imported as virtual ones.
     virtual: bool = False
 
@@ -35,13 +37,31 @@ class Address:
         if self.rig and (self.socket or self.ssh):
             summary = "a rig file starts a private rigd, so it cannot go with a socket or ssh"
             raise failure("invalid_argument", summary, "give only one of them")
+        if self.in_lab and (self.socket or self.ssh or self.rig):
+            summary = "a bench of a lab cannot go with a socket, ssh or a rig file"
+            raise failure("invalid_argument", summary, "give only one of them")
 
     def __bool__(self) -> bool:
-        return bool(self.socket or self.ssh or self.rig)
+        return bool(self.socket or self.ssh or self.rig or self.in_lab)
+
+    @property
+    def in_lab(self) -> bool:
+        """hilctl takes from the environment whichever of the two is missing."""
+        return bool(self.lab or self.bench)
+
+    @property
+    def remote_options(self) -> list[str]:
+        """The options with which hilctl reaches a bench that has no socket here."""
+        if not (self.ssh or self.in_lab):
+            return []
+        lab = self.lab and os.path.abspath(self.lab)
+        named = {"ssh": self.ssh, "socket": self.socket, "lab": lab, "bench": self.bench}
+        return [f"--{option}={value}" for option, value in named.items() if value]
 
     @classmethod
     def of_environment(cls) -> Address:
-        return cls(socket=os.environ.get("RIGD_SOCKET") or None)
+        socket = os.environ.get("RIGD_SOCKET")
+        return cls(socket=socket) if socket else cls(lab=os.environ.get("RIGD_LAB") or None)
 
     @classmethod
     def of_service(cls) -> Address:
@@ -60,18 +80,18 @@ class Bench:
     """A connection to one rigd, through which calls go directly or by way of hilctl."""
 
     def __init__(self, address: Address) -> None:
-        self._remote = bool(address.ssh)
+        address = address or Address.of_environment()
+        self.options = address.remote_options
+        self._remote = bool(self.options)
         #: What `hilctl import` said, if the rig file was another product's.
         self.imported: dict[str, Any] = {}
         with contextlib.ExitStack() as stack:
-            if address.ssh:
-                self.options = [f"--ssh={address.ssh}"]
-                self.options += [f"--socket={address.socket}"] if address.socket else []
+            if self._remote:
                 # The caller is the user's own program, so it may name any file.
                 serve = [*self.options, "mcp", "--root=/", "--lease-idle=24h"]
                 self._connection = Connection.to_program(Program("hilctl", serve))
             else:
-                socket = address.socket or Address.of_environment().socket or DEFAULT_SOCKET
+                socket = address.socket or DEFAULT_SOCKET
                 if address.rig:
                     socket = self._start(address.rig, address.virtual, stack)
                 self.options = [f"--socket={os.path.abspath(socket)}"]

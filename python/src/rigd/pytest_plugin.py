@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import inspect
+import dataclasses
 import os
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -29,6 +30,8 @@ _OPTIONS = {
     "rig": ("FILE", "start a private rigd on this rig file, or on `demo`"),
     "rig_socket": ("PATH", "the socket of rigd (default: $RIGD_SOCKET, then the service's)"),
     "rig_ssh": ("HOST", "reach the bench through ssh"),
+    "rig_lab": ("FILE", "go through the lab of this file (default: $RIGD_LAB)"),
+    "rig_bench": ("NAME", "use this bench of the lab (default: $RIGD_BENCH)"),
     "rig_wait": ("TIME", "how long to queue if the rig is leased, such as 30m"),
     "rig_project": ("NAME", "what the history is kept under (default: as for `hilctl run`)"),
 }
@@ -98,7 +101,8 @@ def _address(config: pytest.Config) -> Address:
         ssh = get("rig_ssh") or None
         rig = "demo" if get("rig") == "demo" else path("rig")
         socket = get("rig_socket") or None if ssh else path("rig_socket")
-        return Address(socket, ssh, rig) or Address(rig=path("hardci_config"))
+        address = Address(socket, ssh, rig, path("rig_lab"), get("rig_bench") or None)
+        return address or Address(rig=path("hardci_config"))
 
     files, by_option = Files.of(config), named(config.getoption, config.invocation_params.dir)
     station = files.station(litmus.option(config, "station"))
@@ -114,6 +118,12 @@ def _address(config: pytest.Config) -> Address:
         or Address.of_service()
         or Address(rig=str(hardci) if hardci.exists() else None)
     )
+    if address.in_lab:
+        # The lab is mostly named once for the project or the shell, and the bench for each run.
+        lab = address.lab or os.environ.get("RIGD_LAB")
+        lab = lab or named(config.getini, config.rootpath).lab
+        bench = address.bench or os.environ.get("RIGD_BENCH") or config.getini("rig_bench")
+        address = dataclasses.replace(address, lab=lab, bench=bench or None)
     if not address.virtual and litmus.option(config, "mock"):
         remedy = 'give --station, or --rig with a file whose instruments have driver = "virtual"'
         raise pytest.UsageError(f"--mock-instruments cannot change a rig file: {remedy}")

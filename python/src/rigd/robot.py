@@ -20,8 +20,8 @@ _TEXTS = ("text", "data", "hex", "pattern", "until", "read_did", "write_did")
 class RigLibrary:
     """CruciHiL's keywords, and every tool of rigd. The tests are reported to rigd as a run.
 
-    With no argument it uses $RIGD_SOCKET, or else the installed service. `rig` is a rig file for a
-    private rigd, or `demo`. `wait` is how long to queue if the rig is leased.
+    With no argument it uses $RIGD_SOCKET, $RIGD_LAB or else the installed service. `rig` is a rig
+    file for a private rigd, or `demo`. `wait` is how long to queue if the rig is leased.
     """
 
     ROBOT_LIBRARY_SCOPE = "GLOBAL"
@@ -33,11 +33,13 @@ class RigLibrary:
         ssh: Any = None,
         wait: Any = None,
         project: Any = None,
+        lab: Any = None,
+        bench: Any = None,
     ) -> None:
         if EveryTest.started:
             self._listener: Listener = EveryTest.started
             return
-        named = Address(socket, ssh) if socket or ssh else Address.unless_handed_one(rig)
+        named = Address(socket, ssh, lab=lab, bench=bench) or Address.unless_handed_one(rig)
         self.ROBOT_LIBRARY_LISTENER = self._listener = Listener(named, wait, project)
 
     def set_signal(self, signal: str, value: Any) -> None:

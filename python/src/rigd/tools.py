@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_set_watchpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "gdb_request", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "lab_status", "drain_bench", "pick_bench", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "register_rig", "list_tests", "lab_status", "drain_bench", "pick_bench", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
 _RigStatusBusesSees = TypedDict("_RigStatusBusesSees", {"sends": 'Literal["wire", "adapter", "queue"]', "errors": 'Literal["all", "states", "none"]', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
 _RigStatusBusesWarnings = TypedDict("_RigStatusBusesWarnings", {"what": 'str', "remedy": 'str'}, total=False)
@@ -188,9 +188,10 @@ _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "n
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
 _ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
 _ListRigsRigsExtraMeta = TypedDict("_ListRigsRigsExtraMeta", {"platform": 'str | None', "can_interfaces": 'list[str]', "uart_ports": 'list[str]', "eth_interfaces": 'list[str]'}, total=False)
-_ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "extra_meta": '_ListRigsRigsExtraMeta | None'}, total=False)
+_ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "labels": 'dict[str, list[str]]', "health": '_BenchStateStateHealth | None', "holder": 'str | None', "queue": 'int', "firmware": 'str | None', "unavailable": 'str | None', "extra_meta": '_ListRigsRigsExtraMeta | None'}, total=False)
 _ListRigsResult = TypedDict("_ListRigsResult", {"ok": 'bool', "summary": 'str', "rigs": 'list[_ListRigsRigs]'}, total=False)
-_GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
+_GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "labels": 'dict[str, list[str]]', "health": '_BenchStateStateHealth | None', "holder": 'str | None', "queue": 'int', "firmware": 'str | None', "unavailable": 'str | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
+_RegisterRigResult = TypedDict("_RegisterRigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str', "api_key": 'str', "next_steps": 'list[str]'}, total=False)
 _ListTestsSuites = TypedDict("_ListTestsSuites", {"suite_name": 'str', "suite_path": 'str', "framework": 'str', "test_count": 'int', "blocks": 'list[str]'}, total=False)
 _ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "points": 'int | None', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
 _ListTestsResult = TypedDict("_ListTestsResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str | None', "description": 'str | None', "version": 'str | None', "suite_path": 'str', "suites": 'list[_ListTestsSuites]', "test_count": 'int', "enabled_count": 'int', "tests": 'list[_ListTestsTests]', "next_offset": 'int | None'}, total=False)
@@ -330,6 +331,7 @@ UdsRequestResult = _UdsRequestResult
 MeasureResult = _MeasureResult
 ListRigsResult = _ListRigsResult
 GetRigConfigResult = _GetRigConfigResult
+RegisterRigResult = _RegisterRigResult
 ListTestsResult = _ListTestsResult
 LabStatusResult = _LabStatusResult
 DrainBenchResult = _DrainBenchResult
@@ -750,12 +752,16 @@ class Tools:
         return self._invoke("measure", locals())
 
     def list_rigs(self) -> ListRigsResult:
-        "List the benches that the user has registered with `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
+        "List the benches of the lab, with labels, health, holder, queue and firmware, or else those of `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
         return self._invoke("list_rigs", locals())
 
     def get_rig_config(self, *, rig_name: str | None = None) -> GetRigConfigResult:
-        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves this tool."
+        "Show whether one bench of list_rigs answers, and its buses and ports. Only hilctl serves this tool."
         return self._invoke("get_rig_config", locals())
+
+    def register_rig(self, rig_name: str, *, lease: str | None = None) -> RegisterRigResult:
+        "Add a bench to the lab, and return its key, which is never shown again. It needs `hilctl --lab`, as a user who was added with --admin."
+        return self._invoke("register_rig", locals())
 
     def list_tests(self, *, suite_path: str | None = None, offset: int | None = None, limit: int | None = None) -> ListTestsResult:
         "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves this tool."

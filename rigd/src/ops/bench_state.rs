@@ -55,7 +55,7 @@ fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health
     };
     BenchState {
         labels,
-        holder: call.control.leases.status().map(|lease| lease.holder),
+        holder: call.control.leases.status().map(|lease| lease.who()),
         stopped: call.control.stop_latch.status().map(|stop| stop.caller),
         health,
         firmware: firmware

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use rigd_api::ops::{TOOLS, Tool};
+use rigd_api::ops::{Operation, RegisterRig, TOOLS, Tool};
 use rigd_base::values::Address;
 use rigd_client::lease::Keeper;
 use rigd_client::ssh::Prompts;
@@ -115,6 +115,11 @@ impl rigd_mcp::Backend for Server {
         };
         let with_paths =
             |tool| Listing { arguments: local_files::schema(tool), ..Listing::from(tool) };
+        let is_in_lab = self.bench.connector().lab().is_some();
+        let listed = |tool: &&Tool| match tool.spec.name == RegisterRig::SPEC.name {
+            true => is_in_lab && sets.contains(&tool.spec.toolset),
+            false => listed(tool),
+        };
         TOOLS.iter().filter(listed).map(with_paths).collect()
     }
 

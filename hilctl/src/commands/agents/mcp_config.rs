@@ -15,6 +15,7 @@ use rigd_project::{files, rig_file};
 use rigd_rigfile::DEMO;
 
 use self::client::Client;
+use crate::bench_args::Choice;
 use crate::prelude::*;
 
 /// Claude Code keeps history in its file, which can take tens of megabytes.
@@ -151,6 +152,12 @@ pub fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
 
 /// Gives the arguments with which `hilctl mcp` reaches the same bench as this command would.
 fn arguments(bench: BenchArgs) -> Result<Vec<String>> {
+    if let Choice::Lab(file) = bench.choice()? {
+        bench.open()?;
+        let named = bench.lab_bench()?.map(|name| ["--bench".to_owned(), name.to_string()]);
+        let words = ["--lab".to_owned(), absolute(&file)?].into_iter();
+        return Ok(words.chain(named.into_iter().flatten()).chain(["mcp".to_owned()]).collect());
+    }
     let host = bench.ssh.clone();
     let far_socket = bench.socket.clone();
     let rig = bench.rig.clone();

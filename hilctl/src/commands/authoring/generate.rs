@@ -86,7 +86,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     let project = &project();
     let daemon;
     let rig = match bench.choice()? {
-        Choice::Running(_) => {
+        Choice::Running(_) | Choice::Lab(_) => {
             daemon = bench.open()?;
             Rig::Daemon(&daemon)
         }

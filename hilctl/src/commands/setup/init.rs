@@ -42,9 +42,9 @@ pub fn run(Args { file, project, force }: &Args, bench: &BenchArgs, json: bool) 
         return project::lay_out(file.as_deref().unwrap_or(Path::new(".")), json);
     }
     let file = file.as_deref().unwrap_or(Path::new("rig.toml"));
-    if bench.ssh.is_some() || bench.rig.is_some() {
+    if bench.ssh.is_some() || bench.rig.is_some() || bench.lab.is_some() || bench.bench.is_some() {
         return Err(Error::input(
-            "init describes the computer that it runs on, so it takes neither --ssh nor --rig",
+            "init describes the computer that it runs on, so it takes neither --ssh nor --rig nor --lab",
             "run `hilctl init FILE` on the bench, or `ssh HOST hilctl init - > FILE`",
         ));
     }

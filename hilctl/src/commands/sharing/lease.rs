@@ -101,18 +101,28 @@ pub async fn resume(bench: &Bench, json: bool) -> Result<()> {
     output::print_reply(&bench.call_untyped(&RigResume {}).await?, json)
 }
 
+/// Has the command reach the same bench as we do.
+fn hand_down(bench: &Bench, command: &mut Command) {
+    let connector = bench.connector();
+    if let Some(socket) = connector.local_socket() {
+        let socket = std::path::absolute(socket).unwrap_or_else(|_| socket.into());
+        command.env(environment::SOCKET_VARIABLE, socket);
+    } else if let Some((lab, name)) = connector.lab().zip(connector.lab_bench()) {
+        command.env_remove(environment::SOCKET_VARIABLE);
+        command.env(environment::LAB_VARIABLE, &lab.file().path);
+        command.env(environment::BENCH_VARIABLE, &*name);
+    }
+}
+
 async fn hold(args: &Args, bench: &Bench) -> Result<()> {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
-    if let Some(socket) = bench.connector().local_socket() {
-        let socket = std::path::absolute(socket).unwrap_or_else(|_| socket.into());
-        command.env(environment::SOCKET_VARIABLE, socket);
-    }
     let usual_holder = || environment::lease_holder(&args.command[0].to_string_lossy());
     let holder = args.holder.clone().unwrap_or_else(usual_holder);
     if bench.lease_source().inherited.is_some() {
         // The lease stays with whoever acquired it. This call only checks that it still holds.
         bench.call(&LeaseAcquire::by(holder)).await?;
+        hand_down(bench, &mut command);
         return exit_as(Running::start(command)?.end().await?);
     }
     let request = LeaseAcquire { ttl: Some(args.ttl), wait: args.wait, ..LeaseAcquire::by(holder) };
@@ -122,6 +132,7 @@ async fn hold(args: &Args, bench: &Bench) -> Result<()> {
     if let Some(stop) = &lease.took_over {
         output::warn(&format!("this lease takes over the rig, which was {stop}"));
     }
+    hand_down(bench, &mut command);
     command.env(environment::LEASE_VARIABLE, &lease.token.0);
     let ended = match Running::start(command) {
         Ok(mut running) => tokio::select! {

@@ -38,7 +38,7 @@ pub struct Args {
 pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     if bench.connector().local_socket().is_none() {
         return Err(Error::input(
-            "this command does not work through --ssh",
+            "this command does not work through --ssh or --lab",
             "run it on the bench",
         ));
     }

@@ -7,14 +7,16 @@ use rigd_client::ssh::Host;
 use rigd_client::{Endpoint, environment};
 use rigd_frames::WallTime;
 
+use crate::bench_args::Choice;
 use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
-  hilctl rigs add lab pi@bench                  Then use it as `hilctl --ssh lab status`
+  hilctl rigs add pi pi@bench                   Then use it as `hilctl --ssh pi status`
   hilctl rigs add desk --socket /tmp/rigd.sock  A socket on this machine
   hilctl rigs list                              See which of them answer
-  hilctl rigs remove lab";
+  hilctl rigs remove pi
+  hilctl --lab ann.lab rigs list                See the benches of a lab";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -32,7 +34,7 @@ enum Action {
         /// Reach the bench at HOST, USER@HOST or ssh://USER@HOST:PORT.
         host: Option<Host>,
     },
-    /// Show the registered benches, and whether each answers.
+    /// Show the registered benches or those of the lab, and whether each answers.
     List,
     /// Forget a bench.
     Remove {
@@ -44,6 +46,12 @@ enum Action {
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     let summary = match args.action {
         Action::List => return list(bench, json).await,
+        _ if bench.lab.is_some() => {
+            return Err(Error::input(
+                "this command changes your own list of benches, and not a lab",
+                "use `riglab add` or `riglab remove` on the lab's computer",
+            ));
+        }
         Action::Add { name, host } => {
             let created_at = Some(WallTime::now().as_secs_f64().floor());
             environment::registry()
@@ -75,19 +83,47 @@ fn endpoint(host: Option<Host>, BenchArgs { socket, ssh, rig, .. }: BenchArgs) -
 
 async fn list(bench: BenchArgs, json: bool) -> Result<()> {
     let registry = environment::registry();
-    let benches = registry.load()?;
-    let listing = registry.list_rigs(&benches, bench.endpoint()?.as_ref()).await;
+    let (listing, mut text) = if let Choice::Lab(_) = bench.choice()? {
+        let listing = registry.list_rigs(&bench.open()?).await?;
+        let headings = ["NAME", "STATE", "HEALTH", "HOLDER", "QUEUE", "FIRMWARE", "LABELS"];
+        let text = table(headings, listing.rigs.iter().filter_map(lab_row));
+        (listing, text)
+    } else {
+        let benches = registry.load()?;
+        let listing = registry.list_registered(&benches, bench.endpoint()?.as_ref()).await;
+        let rows = listing.rigs.iter().map(|rig| row(rig, &benches.by_name[&rig.name].endpoint));
+        let text = table(["NAME", "STATE", "AT", "RIGD", "BUSES AND PORTS"], rows);
+        (listing, text)
+    };
     if json || listing.rigs.is_empty() {
         return output::print_reply(&Reply::success(&listing), json);
     }
-    let rows = listing.rigs.iter().map(|rig| row(rig, &benches.by_name[&rig.name].endpoint));
-    let mut text = table(["NAME", "STATE", "AT", "RIGD", "BUSES AND PORTS"], rows);
     for ListedRig { name, state, .. } in &listing.rigs {
-        if let Some(problem) = &state.problem {
-            text += &format!("\n\n{name}: {}", printable(&problem.what));
+        let unavailable = state.in_lab.as_ref().and_then(|bench| bench.unavailable.as_ref());
+        if let Some(why) = state.problem.as_ref().map(|problem| &problem.what).or(unavailable) {
+            text += &format!("\n\n{name}: {}", printable(why));
         }
     }
     output::print(&text)
+}
+
+fn lab_row(rig: &ListedRig) -> Option<[Cell; 7]> {
+    let bench = rig.state.in_lab.as_ref()?;
+    let state = match (rig.state.connected, &bench.unavailable, &bench.holder) {
+        (false, ..) => Cell::styled("unreachable", BAD),
+        (_, Some(_), _) => Cell::styled("unavailable", DOUBTFUL),
+        (.., Some(_)) => Cell::plain("busy"),
+        (.., None) => Cell::styled("free", GOOD),
+    };
+    Some([
+        Cell::plain(&rig.name),
+        state,
+        Cell::or_dash(bench.health.as_ref().map(|last| if last.passed { "ok" } else { "failed" })),
+        Cell::or_dash(bench.holder.as_ref()),
+        Cell::plain(bench.queue),
+        Cell::or_dash(bench.firmware.as_ref()),
+        Cell::plain(&bench.labels),
+    ])
 }
 
 fn row(rig: &ListedRig, endpoint: &Endpoint) -> [Cell; 5] {

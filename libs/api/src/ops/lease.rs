@@ -258,13 +258,25 @@ pub struct LeaseStatus {
     pub queue: Vec<String>,
 }
 
+impl LeaseStatus {
+    /// Gives the holder, after the name that a lab or a relay vouches for unless it has that name.
+    pub fn who(&self) -> String {
+        let name =
+            self.caller.split_once(" via ").and_then(|(before, _)| before.rsplit(' ').next());
+        match name.filter(|name| !self.holder.split([' ', '@', ':']).any(|word| word == *name)) {
+            Some(name) => format!("{name} as {}", self.holder),
+            None => self.holder.clone(),
+        }
+    }
+}
+
 impl fmt::Display for LeaseStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 5;
         let whole = |seconds: f64| Span(Duration::from_secs(seconds as u64));
         let idle = whole(self.idle);
         let left = whole(self.expires_in.ceil());
-        write!(f, "leased to {} (idle for {idle}, {left} left); ", self.holder)?;
+        write!(f, "leased to {} (idle for {idle}, {left} left); ", self.who())?;
         let (shown, others) = self.queue.split_at(self.queue.len().min(SHOWN));
         match (shown.len(), others.len()) {
             (0, _) => f.write_str("nobody is in the queue"),

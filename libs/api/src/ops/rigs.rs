@@ -1,8 +1,10 @@
-//! The benches that the user has registered with hilctl.
+//! The benches that the user has registered with hilctl, and those of a lab.
 
 use rigd_base::ErrorType;
 
+use super::Health;
 use super::prelude::*;
+use crate::labels::Labels;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -11,8 +13,8 @@ pub struct ListRigs {}
 impl Operation for ListRigs {
     const SPEC: Spec = Spec::runs(
         "list_rigs",
-        "List the benches that the user has registered with `hilctl rigs add`, and whether each \
-         answers now. Only hilctl serves this tool.",
+        "List the benches of the lab, with labels, health, holder, queue and firmware, or else those \
+         of `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool.",
         "{}",
     )
     .in_client();
@@ -50,6 +52,25 @@ pub struct RigState {
     pub created_at: Option<f64>,
     /// Why it is not connected.
     pub problem: Option<Unreached>,
+    #[serde(flatten)]
+    pub in_lab: Option<InLab>,
+}
+
+/// Only a bench of a lab has these.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct InLab {
+    /// In a lab, the values of each of its labels.
+    pub labels: Labels,
+    /// In a lab, the verdict of its latest run of the project `health`.
+    pub health: Option<Health>,
+    /// In a lab, who holds its lease.
+    pub holder: Option<String>,
+    /// In a lab, how many runs and clients wait that could use it.
+    pub queue: usize,
+    /// In a lab, the name and the start of the SHA-256 of what was flashed last.
+    pub firmware: Option<String>,
+    /// In a lab, why it gets no work.
+    pub unavailable: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -82,7 +103,7 @@ pub struct GetRigConfig {
 impl Operation for GetRigConfig {
     const SPEC: Spec = Spec::runs(
         "get_rig_config",
-        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves \
+        "Show whether one bench of list_rigs answers, and its buses and ports. Only hilctl serves \
          this tool.",
         "{}",
     )
@@ -101,4 +122,35 @@ pub struct RigConfig {
     pub state: RigState,
     /// The bench's buses and ports, or null unless it is connected.
     pub hardware_summary: Option<Hardware>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RegisterRig {
+    /// The new bench's name in the lab.
+    pub rig_name: Name,
+}
+
+impl Operation for RegisterRig {
+    const SPEC: Spec = Spec::runs(
+        "register_rig",
+        "Add a bench to the lab, and return its key, which is never shown again. It needs `hilctl \
+         --lab`, as a user who was added with --admin.",
+        r#"{"rig_name": "bench-4"}"#,
+    )
+    .in_client()
+    .recording()
+    .unlisted();
+    type Response = RegisteredRig;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RegisteredRig {
+    pub summary: String,
+    pub rig_name: Name,
+    /// The same as `rig_name`, which is unique.
+    pub rig_id: Name,
+    /// The whole text of the bench's lab file, for `riglab join --lab`.
+    pub api_key: String,
+    pub next_steps: Vec<String>,
 }

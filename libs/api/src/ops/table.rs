@@ -128,6 +128,7 @@ macro_rules! operation_table {
             client: [
                 ListRigs,
                 GetRigConfig,
+                RegisterRig,
                 ListTests,
                 GetLabStatus,
                 DrainBench,

@@ -2,7 +2,7 @@
 
 use rigd_api::ops::*;
 use rigd_base::Reply;
-use rigd_client::environment;
+use rigd_client::{environment, registry};
 
 use super::downloads;
 use crate::error::with_error_field;
@@ -29,10 +29,8 @@ macro_rules! handlers {
 
 handlers! {
     |request, bench, project|
-    ListRigs => {
-        let registry = environment::registry();
-        Ok(registry.list_rigs(&registry.load()?, bench.connector().endpoint().as_ref()).await)
-    },
+    ListRigs => environment::registry().list_rigs(bench).await,
+    RegisterRig => registry::register_rig(request, bench).await,
     GetRigConfig => environment::registry().get_rig_config(&request, bench).await,
     GetLabStatus => bench.call(&request).await,
     DrainBench => bench.call(&request).await,
