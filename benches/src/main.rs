@@ -19,6 +19,7 @@ mod suite;
 mod sweep;
 mod throughput;
 mod traffic;
+mod variables;
 mod verify;
 
 use std::process::ExitCode;
@@ -125,6 +126,12 @@ const BENCHES: &[Bench] = &[
         about: "Verifying a suite by mutation",
         place: Place::Host,
         measure: verify::measure,
+    },
+    Bench {
+        name: "variables",
+        about: "Reading variables by their types from a large ELF",
+        place: Place::Host,
+        measure: variables::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];

@@ -5,6 +5,7 @@ mod demo;
 mod device;
 mod files;
 mod requests;
+mod variables;
 // The daemon exports none of its parts, and this one uses no other.
 #[allow(dead_code, reason = "only its parsers are called")]
 #[path = "../../rigd/src/hw/channels/instrument/reply.rs"]
@@ -13,6 +14,7 @@ mod scpi_reply;
 pub use device::{console, diagnostics, rtt, scpi};
 pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
 pub use requests::{calls, values};
+pub use variables::{debug_info, svd, variable_path};
 
 /// Makes the program of one target. Built without `cargo fuzz`, it tries the files that it is given.
 #[macro_export]

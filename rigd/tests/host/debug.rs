@@ -2,6 +2,7 @@
 
 mod limits;
 mod run_control;
+mod variables;
 
 use std::fs;
 

@@ -323,7 +323,10 @@ fn lengths(array: &Entry<'_, '_>) -> Vec<Option<u64>> {
 }
 
 fn name_of(entry: &Entry<'_, '_>, hops: usize) -> Option<String> {
-    let inner = || name_of(&entry.type_entry().filter(|_| hops < MOST_HOPS)?, hops + 1);
+    let inner = || {
+        let inner = entry.follow(gimli::DW_AT_signature).or_else(|| entry.type_entry());
+        name_of(&inner.filter(|_| hops < MOST_HOPS)?, hops + 1)
+    };
     entry.name().or_else(|| match entry.tag() {
         gimli::DW_TAG_pointer_type => Some(format!("{} *", inner().unwrap_or("void".into()))),
         gimli::DW_TAG_reference_type => Some(format!("{} &", inner()?)),

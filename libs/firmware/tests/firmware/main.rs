@@ -3,6 +3,7 @@ mod hex;
 mod placing;
 mod program;
 mod properties;
+mod variables;
 
 use rigd_firmware::Image;
 

@@ -7,6 +7,7 @@ use rigd_firmware::{Format, Image, hex};
 
 use crate::contents;
 use crate::program::{DEBUGGEE, faulted};
+use crate::variables::Board;
 
 fn seeded() -> Config {
     Config {
@@ -56,6 +57,15 @@ proptest! {
             let _ = program.addresses_of_line("debuggee.c", 30);
             let _ = program.same_line(core.pc);
             prop_assert!((1..100).contains(&program.backtrace(core).frames.len()));
+        }
+    }
+
+    #[test]
+    fn mangled_types_give_wrong_values_at_worst(damage in damage()) {
+        for (firmware, path) in [("c-gcc-5", "cfg"), ("rust-5", "SETTINGS"), ("cpp-gcc-4", "pump")] {
+            let mut board = Board::with(firmware);
+            damage.iter().for_each(|(place, byte)| *place.get_mut(&mut board.elf) = *byte);
+            prop_assert!(!board.try_read(path).is_ok_and(|read| read.bytes.len() > 4096));
         }
     }
 
