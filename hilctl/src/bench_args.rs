@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use rigd_api::labels::Selector;
 use rigd_client::environment::{BENCH_VARIABLE, LAB_VARIABLE, SOCKET_VARIABLE, variable};
 use rigd_client::lab::{LabClient, LabFile, Role};
 use rigd_client::ssh::{Host, Prompts};
-use rigd_client::{Bench, Endpoint, environment};
+use rigd_client::{AnyBench, Bench, Endpoint, environment};
 use rigd_frames::Name;
 use rigd_project::verify::TrialRig;
 use rigd_project::{Error, Project, Result};
@@ -30,6 +31,11 @@ pub struct BenchArgs {
     /// Use this bench of the lab [default: $RIGD_BENCH]
     #[arg(long, global = true, value_name = "NAME")]
     pub bench: Option<Name>,
+
+    /// Use any bench of the lab that has these labels, such as 'chip=nRF52*,board=b' [default:
+    /// any, unless one is named]
+    #[arg(long, global = true, value_name = "SELECTOR")]
+    pub on: Option<Selector>,
 
     /// Start a private rigd on this rig file for the life of the command. The rig `demo` is built
     /// in.
@@ -68,20 +74,35 @@ impl BenchArgs {
         Ok(bench.with_inherited_lease(environment::inherited_lease()))
     }
 
+    /// Opens the bench for a command that would do harm on another than the one that is meant.
+    pub fn open_named(&self) -> Result<Bench> {
+        let bench = self.open()?;
+        if bench.connector().any_bench().is_some() {
+            let remedy = "give --bench NAME; `hilctl rigs list` shows the names";
+            return Err(Error::input("in a lab, this command needs a bench's name", remedy));
+        }
+        Ok(bench)
+    }
+
     fn in_lab(&self, path: &Path) -> Result<Bench> {
         let file = LabFile::load(path)?;
         file.require_role(Role::User)?;
         let lab = LabClient::new(file);
         Ok(match self.lab_bench()? {
             Some(name) => lab.bench(name),
-            None => lab.leader(),
+            None => Bench::new(AnyBench::new(lab, self.on.clone().unwrap_or_default())),
         })
     }
 
     /// Gives the bench that is named for a lab.
     pub fn lab_bench(&self) -> Result<Option<Name>> {
-        if self.bench.is_some() {
-            return Ok(self.bench.clone());
+        match (&self.bench, &self.on) {
+            (None, None) => {}
+            (Some(_), Some(_)) => {
+                let summary = "--bench and --on both say which bench to use";
+                return Err(Error::input(summary, "leave out one of them"));
+            }
+            (named, _) => return Ok(named.clone()),
         }
         variable(BENCH_VARIABLE).map(|name| name.parse::<Name>()).transpose().map_err(|problem| {
             Error::input(
@@ -112,12 +133,12 @@ impl BenchArgs {
     fn lab_file(&self) -> Result<Option<PathBuf>> {
         let is_other_named = self.socket.is_some() || self.ssh.is_some() || self.rig.is_some();
         let inherited = variable(LAB_VARIABLE).map(PathBuf::from);
-        if self.lab.is_none() && self.bench.is_none() {
+        if self.lab.is_none() && self.bench.is_none() && self.on.is_none() {
             return Ok(inherited.filter(|_| !is_other_named && variable(SOCKET_VARIABLE).is_none()));
         }
         if is_other_named {
             return Err(Error::input(
-                "--lab and --bench cannot go with --socket, --ssh or --rig",
+                "--lab, --bench and --on cannot go with --socket, --ssh or --rig",
                 "leave out one of them: each says which rigd to use",
             ));
         }

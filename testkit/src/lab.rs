@@ -25,6 +25,16 @@ pub struct Joined {
     pub file: PathBuf,
 }
 
+impl Joined {
+    /// Ends `riglab join` if it still runs, and starts it again.
+    pub fn rejoin(&mut self) {
+        if self.join.is_running() {
+            self.join.kill();
+        }
+        self.join = Process::spawn(&mut Lab::join_command(&self.file, &self.daemon));
+    }
+}
+
 /// `riglab`, with none of the developer's own settings.
 pub fn riglab() -> Command {
     let mut command = Command::new(binary("riglab"));

@@ -2,6 +2,7 @@
 
 mod commands;
 mod cuts;
+mod fleet;
 mod keys;
 mod nodes;
 mod setup;

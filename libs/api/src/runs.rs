@@ -115,9 +115,9 @@ pub struct RunOrigin {
     /// Whether the firmware that it was to flash does not fit the target.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub firmware_refused: bool,
-    /// On a bench, the id of the lab's attempt for which it was started.
+    /// On a bench, the id of the lab's assignment for which it was started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub attempt: Option<String>,
+    pub assignment: Option<String>,
     /// In a lab, each time that tests had to be given to a bench again, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<String>,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rigd_api::ops::{Json, LeaseAcquire, LeaseToken};
+use rigd_api::ops::{CaptureExport, Json, LeaseAcquire, LeaseToken, PickBench, capture_on_bench};
 use rigd_api::stream::Start;
 use rigd_base::{Failure, Reply};
 use rigd_frames::Name;
@@ -68,6 +68,31 @@ impl Bench {
         &*self.connector
     }
 
+    /// Gives the leader of the lab that this bench is in. It keeps the lease, for runs to borrow.
+    pub fn leader(&self) -> Result<Self, Failure> {
+        let lab = self.connector.lab().ok_or_else(|| {
+            Failure::invalid_argument("this needs a lab", "give --lab FILE, or set RIGD_LAB")
+        })?;
+        Ok(Self { lease: self.lease.clone(), ..lab.leader() })
+    }
+
+    /// Gives whoever keeps the runs and their history: the lab, unless one bench was named.
+    #[must_use]
+    pub fn of_runs(&self) -> Self {
+        self.connector.any_bench().and_then(|_| self.leader().ok()).unwrap_or_else(|| self.clone())
+    }
+
+    /// Gives the bench that has the capture which `request` names, and the request as that takes it.
+    pub fn with_capture(&self, request: &CaptureExport) -> (Self, CaptureExport) {
+        match self.connector.lab().zip(request.capture.as_deref().and_then(capture_on_bench)) {
+            Some((lab, (id, bench))) => (
+                lab.bench(bench),
+                CaptureExport { capture: Some(id.to_owned()), ..request.clone() },
+            ),
+            None => (self.clone(), request.clone()),
+        }
+    }
+
     /// Says where a stream starts unless the user says. A private rig began with its client, so all
     /// that it has recorded since then is of interest, the boot banner above all.
     pub fn start_or(&self, usual: Start) -> Start {
@@ -99,6 +124,9 @@ impl Bench {
         request: &LeaseAcquire,
         on_busy: &(dyn Fn(&Failure) + Sync),
     ) -> Result<Lease, Failure> {
+        if let Some(any) = self.connector.any_bench() {
+            any.pick(PickBench { wait: request.wait, ..PickBench::default() }).await?;
+        }
         // A lease that is taken on an agent's behalf is not one that the agent has asked for.
         let take_over = self.lease.keeper.as_ref().map_or(request.take_over, |_| Some(false));
         Lease::acquire(&self.connector, &LeaseAcquire { take_over, ..request.clone() }, on_busy)

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use rigd_api::ops::PickBench;
 use rigd_api::stream::introduction;
 use rigd_base::Failure;
 use rigd_frames::Name;
 use tokio::io::AsyncWriteExt;
 
 use crate::lab::LabClient;
-use crate::{Endpoint, Link, Session};
+use crate::{AnyBench, Endpoint, Link, Session};
 
 /// Opens streams to one daemon. Only [`Self::open`] has to be implemented.
 pub trait Connector: Send + Sync {
@@ -34,6 +35,11 @@ pub trait Connector: Send + Sync {
 
     /// Gives the name that the daemon's bench has in that lab.
     fn lab_bench(&self) -> Option<Name> {
+        None
+    }
+
+    /// Gives the connector itself, if a lab picks its bench.
+    fn any_bench(&self) -> Option<&AnyBench> {
         None
     }
 
@@ -62,5 +68,26 @@ impl Connector for Introducing {
             let _ = link.stream.write_all(&introduction(&self.name)).await;
             Ok(link)
         })
+    }
+}
+
+impl Connector for AnyBench {
+    fn open(&self) -> BoxFuture<'_, Result<Link, Failure>> {
+        Box::pin(async {
+            let bench = self.lab.bench(self.pick(PickBench::default()).await?.clone());
+            bench.connector().open().await
+        })
+    }
+
+    fn lab(&self) -> Option<&LabClient> {
+        Some(&self.lab)
+    }
+
+    fn lab_bench(&self) -> Option<Name> {
+        self.picked.get().cloned()
+    }
+
+    fn any_bench(&self) -> Option<&AnyBench> {
+        Some(self)
     }
 }

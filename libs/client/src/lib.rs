@@ -4,6 +4,7 @@
 //! with another, so one process can use many at once. Nothing here prints, and only the functions
 //! of [`environment`] read what the user's environment says.
 
+mod any_bench;
 mod bench;
 mod connection;
 mod connector;
@@ -22,6 +23,7 @@ pub mod ssh;
 pub mod traffic;
 pub mod upload;
 
+pub use self::any_bench::AnyBench;
 pub use self::bench::Bench;
 pub use self::connection::Connection;
 pub use self::connector::Connector;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -73,7 +73,8 @@ impl History {
     }
 
     /// Makes this a scratch database, before its first use. Its ids begin at `first`, so that its runs
-    /// can be told from those of another, and it need not outlast a loss of power.
+    /// can be told from those of another, and it need not outlast a loss of power. If it is a copy,
+    /// its runs that are not over go on.
     pub fn number_runs_from(&self, first: RunId) {
         let _ = self.first_run.set(first);
     }
@@ -91,6 +92,14 @@ impl History {
         let mut writer = self.writer.lock();
         writer.take_if(|db| ending::are_all_over(db).unwrap_or(false));
         drop(std::mem::take(&mut *self.readers.lock()));
+    }
+
+    /// Writes the database as it is now to a new file.
+    pub fn copy_to(&self, path: &Path) -> Result<(), Failure> {
+        let copy = || -> DbResult<usize> {
+            Ok(self.writer()?.execute("VACUUM INTO ?", [path.to_string_lossy()])?)
+        };
+        copy().map(drop).map_err(|error| self.explain(error))
     }
 
     /// `look` sees the database as it was at one moment.
@@ -214,7 +223,9 @@ impl History {
             return Ok(connection);
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let interrupted = ending::interrupt_all(&transaction)?;
+        let is_scratch = self.first_run.get().is_some();
+        let interrupted =
+            if is_scratch { Vec::new() } else { ending::interrupt_all(&transaction)? };
         transaction.commit()?;
         let _ = self.opened.set(inode);
         interrupted.iter().for_each(|run| self.announce(News::Finished(run)));

@@ -12,9 +12,9 @@ use crate::database::History;
 use crate::queries;
 
 impl History {
-    /// The run that was started for this attempt of a lab's, if there is one.
-    pub fn run_of_attempt(&self, attempt: &str) -> Result<Option<RunId>, Failure> {
-        self.read(|db| run_of_attempt(db, attempt))
+    /// The run that was started for this assignment of a lab's, if there is one.
+    pub fn run_of_assignment(&self, assignment: &str) -> Result<Option<RunId>, Failure> {
+        self.read(|db| run_of_assignment(db, assignment))
     }
 
     /// The latest of the runs that are over.
@@ -58,8 +58,8 @@ impl History {
     }
 }
 
-pub fn run_of_attempt(db: &Connection, attempt: &str) -> DbResult<Option<RunId>> {
+pub fn run_of_assignment(db: &Connection, assignment: &str) -> DbResult<Option<RunId>> {
     // Searching the text first spares parsing the JSON of every run.
-    let query = "SELECT id FROM runs WHERE instr(body, ?1) AND body ->> 'attempt' = ?1";
-    Ok(queries::value(db, query, [attempt])?.map(RunId))
+    let query = "SELECT id FROM runs WHERE instr(body, ?1) AND body ->> 'assignment' = ?1";
+    Ok(queries::value(db, query, [assignment])?.map(RunId))
 }

@@ -13,11 +13,11 @@ impl History {
     /// Queues a new run. Its suites become the project's, which is made if need be.
     pub fn create_run(&self, origin: RunOrigin, sources: &Sources) -> Result<Run, Failure> {
         self.write(|db| {
-            if let Some(attempt) = &origin.attempt
-                && let Some(run) = lab::run_of_attempt(db, attempt)?
+            if let Some(assignment) = &origin.assignment
+                && let Some(run) = lab::run_of_assignment(db, assignment)?
             {
-                let summary = format!("this attempt has been started already, as run {run}");
-                return Err(Failure::new(ErrorType::RigLeased, summary, "follow that run").into());
+                let summary = format!("this assignment has been started already, as run {run}");
+                return Err(Failure::new(ErrorType::Interrupted, summary, "follow that run").into());
             }
             pruning::make_room(db, self.max_bytes())?;
             files::keep_for_project(db, &origin.project, sources, false)?;

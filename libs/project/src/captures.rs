@@ -36,7 +36,7 @@ pub async fn export(
     if written_as.is_binary() {
         destination.refuse_terminal(format)?;
     }
-    let for_daemon = CaptureExport { path: None, ..request.clone() };
+    let (bench, for_daemon) = bench.with_capture(&CaptureExport { path: None, ..request.clone() });
     let mut stream = bench.connect().await?.export(&for_daemon).await?;
     let observer = project.observer.clone();
     // On a thread of its own, the work holds up no other call of `hilctl mcp`.

@@ -86,7 +86,7 @@ async fn find(
         });
     }
 
-    let mut connection = bench.connect().await?;
+    let mut connection = bench.of_runs().connect().await?;
     let mut asked = GetResults { run_id: request.run_id, details: true, ..GetResults::default() };
     let mut captures = 0;
     let mut unread = 0;
@@ -188,7 +188,8 @@ async fn take_capture(
 ) -> Result<(), Failure> {
     let absent = || Failure::new(ErrorType::NotFound, "the test has no capture", "it was not kept");
     let capture = Some(attempt.evidence.capture.as_ref().ok_or_else(absent)?.id.clone());
-    let export = CaptureExport { capture, ..CaptureExport::default() };
+    let (bench, export) =
+        bench.with_capture(&CaptureExport { capture, ..CaptureExport::default() });
     let mut stream = bench.connect().await?.export(&export).await?;
     while let Some(events) = stream.next().await? {
         for event in &events {

@@ -197,8 +197,8 @@ fn is_named_as_capture(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.strip_suffix(".mcap").or(name.strip_suffix(".core"));
     let id = stem.and_then(|name| name.strip_prefix("run")?.split_once('.'));
-    let numbers = id.and_then(|(id, _)| id.split_once('_'));
-    numbers.is_some_and(|(run, attempt)| run.parse::<u32>().and(attempt.parse::<u32>()).is_ok())
+    let parts = id.into_iter().flat_map(|(id, _)| id.split('_'));
+    parts.take(2).filter(|part| part.parse::<u32>().is_ok()).count() == 2
 }
 
 async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Result<()> {

@@ -8,7 +8,7 @@ import re
 import tempfile
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Address:
     rig: str | None = None
     lab: str | None = None
     bench: str | None = None
+    on: str | None = None
     #: Whether the instruments of a station file are imported as virtual ones.
     virtual: bool = False
 
@@ -46,8 +47,8 @@ class Address:
 
     @property
     def in_lab(self) -> bool:
-        """hilctl takes from the environment whichever of the two is missing."""
-        return bool(self.lab or self.bench)
+        """hilctl takes from the environment the lab and the bench that are not given."""
+        return bool(self.lab or self.bench or self.on)
 
     @property
     def remote_options(self) -> list[str]:
@@ -57,6 +58,17 @@ class Address:
         lab = self.lab and os.path.abspath(self.lab)
         named = {"ssh": self.ssh, "socket": self.socket, "lab": lab, "bench": self.bench}
         return [f"--{option}={value}" for option, value in named.items() if value]
+
+    def picked(self, wait: str | float | None = None) -> Address:
+        """Has the lab pick a bench that matches `on`, unless one is named or was handed down."""
+        handed = os.environ.get("RIGD_BENCH") and (not self.on or os.environ.get("RIGD_LEASE"))
+        if not self.in_lab or self.bench or handed:
+            return self
+        command = [*self.remote_options, "call", "pick_bench", "-"]
+        result = hilctl_json(command, stdin=encode({"on": self.on, "wait": wait}))
+        if not result["ok"]:
+            raise error_of(result)
+        return replace(self, bench=result["bench"])
 
     @classmethod
     def of_environment(cls) -> Address:
@@ -80,7 +92,7 @@ class Bench:
     """A connection to one rigd, through which calls go directly or by way of hilctl."""
 
     def __init__(self, address: Address) -> None:
-        address = address or Address.of_environment()
+        address = (address or Address.of_environment()).picked()
         self.options = address.remote_options
         self._remote = bool(self.options)
         #: What `hilctl import` said, if the rig file was another product's.

@@ -89,7 +89,7 @@ class ReportedRun:
         #: Whether the device has failed a test that nothing excuses.
         self._has_failure = False
         with contextlib.ExitStack() as stack:
-            self.rig = stack.enter_context(Rig(address))
+            self.rig = stack.enter_context(Rig(address.picked(wait)))
             self.lease = stack.enter_context(self.rig.lease(holder_doing(framework), wait=wait))
             if problem := self.lease.problem:
                 raise failure("safe_state_failed", problem["what"], problem["remedy"])

@@ -39,13 +39,14 @@ def connect(
     rig: str | os.PathLike[str] | None = None,
     lab: str | os.PathLike[str] | None = None,
     bench: str | None = None,
+    on: str | None = None,
 ) -> Rig:
     """Connects as hilctl does with the options of these names.
 
     With none, it is to $RIGD_SOCKET, $RIGD_LAB or else the installed service. `rig` starts a
     private rigd on that file, or on "demo", which ends with the connection.
     """
-    return Rig(Address(socket=_text(socket), ssh=ssh, rig=_text(rig), lab=_text(lab), bench=bench))
+    return Rig(Address(_text(socket), ssh, _text(rig), _text(lab), bench, on))
 
 
 def _text(path: str | os.PathLike[str] | None) -> str | None:

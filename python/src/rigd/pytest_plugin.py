@@ -32,6 +32,7 @@ _OPTIONS = {
     "rig_ssh": ("HOST", "reach the bench through ssh"),
     "rig_lab": ("FILE", "go through the lab of this file (default: $RIGD_LAB)"),
     "rig_bench": ("NAME", "use this bench of the lab (default: $RIGD_BENCH)"),
+    "rig_on": ("SELECTOR", "use any bench of the lab that has these labels"),
     "rig_wait": ("TIME", "how long to queue if the rig is leased, such as 30m"),
     "rig_project": ("NAME", "what the history is kept under (default: as for `hilctl run`)"),
 }
@@ -101,7 +102,8 @@ def _address(config: pytest.Config) -> Address:
         ssh = get("rig_ssh") or None
         rig = "demo" if get("rig") == "demo" else path("rig")
         socket = get("rig_socket") or None if ssh else path("rig_socket")
-        address = Address(socket, ssh, rig, path("rig_lab"), get("rig_bench") or None)
+        bench, on = get("rig_bench") or None, get("rig_on") or None
+        address = Address(socket, ssh, rig, path("rig_lab"), bench, on)
         return address or Address(rig=path("hardci_config"))
 
     files, by_option = Files.of(config), named(config.getoption, config.invocation_params.dir)
@@ -122,8 +124,10 @@ def _address(config: pytest.Config) -> Address:
         # The lab is mostly named once for the project or the shell, and the bench for each run.
         lab = address.lab or os.environ.get("RIGD_LAB")
         lab = lab or named(config.getini, config.rootpath).lab
-        bench = address.bench or os.environ.get("RIGD_BENCH") or config.getini("rig_bench")
-        address = dataclasses.replace(address, lab=lab, bench=bench or None)
+        address = dataclasses.replace(address, lab=lab)
+        if not (address.bench or address.on):
+            bench = os.environ.get("RIGD_BENCH") or config.getini("rig_bench") or None
+            address = dataclasses.replace(address, bench=bench, on=config.getini("rig_on") or None)
     if not address.virtual and litmus.option(config, "mock"):
         remedy = 'give --station, or --rig with a file whose instruments have driver = "virtual"'
         raise pytest.UsageError(f"--mock-instruments cannot change a rig file: {remedy}")

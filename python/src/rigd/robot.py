@@ -35,11 +35,12 @@ class RigLibrary:
         project: Any = None,
         lab: Any = None,
         bench: Any = None,
+        on: Any = None,
     ) -> None:
         if EveryTest.started:
             self._listener: Listener = EveryTest.started
             return
-        named = Address(socket, ssh, lab=lab, bench=bench) or Address.unless_handed_one(rig)
+        named = Address(socket, ssh, lab=lab, bench=bench, on=on) or Address.unless_handed_one(rig)
         self.ROBOT_LIBRARY_LISTENER = self._listener = Listener(named, wait, project)
 
     def set_signal(self, signal: str, value: Any) -> None:

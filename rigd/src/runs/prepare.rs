@@ -90,8 +90,8 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
 }
 
 pub fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
-    let RunTestSuite { tags, suite_type, tests, part, .. } = request.clone();
-    let selection = Selection { tags, suite_type, tests, part: part.unwrap_or_default() };
+    let RunTestSuite { tags, suite_type, tests, assigned, .. } = request.clone();
+    let selection = Selection { tags, suite_type, tests, part: assigned.unwrap_or_default() };
     selection.check(&suites)?;
     for test in suites.iter_mut().flat_map(|suite| &mut suite.tests) {
         if !request.python && is_python(test) {
@@ -209,7 +209,7 @@ impl Runs {
                 product: given(request.product).or_else(|| product_of(&plan)),
                 phase: given(request.phase),
                 operator: given(request.operator),
-                attempt: request.part.map(|part| part.attempt),
+                assignment: request.assigned.map(|part| part.id),
                 clock,
                 ..origin
             };
@@ -228,10 +228,10 @@ impl Runs {
         submission: Submission,
     ) -> Result<DryRun, Failure> {
         let prepared = self.prepare(caller, submission).await?;
-        let (plan, RunOrigin { project, gate_mode, clock, attempt, .. }) =
+        let (plan, RunOrigin { project, gate_mode, clock, assignment, .. }) =
             (prepared.work.plan, prepared.origin);
         let own = self.history.with(move |history| history.excuses(&project, gate_mode)).await?;
-        let excuses = if attempt.is_some() { &plan.selection.part.excuses } else { &own };
+        let excuses = if assignment.is_some() { &plan.selection.part.excuses } else { &own };
         let all =
             plan.suites.iter().flat_map(|suite| suite.outlines().map(move |test| (suite, test)));
         let tests = Vec::from_iter(all.map(|(suite, test)| {

@@ -31,6 +31,7 @@ use super::slices::Slices;
 use super::subtests::Subtests;
 use super::writer::RunWriter;
 use super::{Dispatch, MakeTask, Runs, python};
+use crate::control::safe_state;
 use crate::gate::Caller;
 use crate::hw::targets::TargetsInTest;
 
@@ -299,6 +300,8 @@ impl Runs {
         let token =
             token.ok_or_else(|| Failure::invalid_argument("open_run needs the lease", remedy))?;
         self.control.leases.check(Some(token))?;
+        // hilctl stops the rig to begin from the safe state. If no test drove, that stop would stay.
+        let _ = safe_state::go_on(&self.control, caller, Some(token));
         for earlier in self.under(token) {
             if earlier.kind != Kind::Reported {
                 return Err(earlier.holds_the_lease());

@@ -28,8 +28,9 @@ impl Runs {
         token: Option<&LeaseToken>,
     ) -> Result<RunId, Failure> {
         // A lab's leader asks again whenever it cannot know that its call has arrived.
-        if let Some(attempt) = submission.request.part.as_ref().map(|part| part.attempt.clone())
-            && let Some(run) = self.history.with(move |runs| runs.run_of_attempt(&attempt)).await?
+        if let Some(assignment) = submission.request.assigned.as_ref().map(|part| part.id.clone())
+            && let Some(run) =
+                self.history.with(move |runs| runs.run_of_assignment(&assignment)).await?
         {
             return Ok(run);
         }

@@ -104,7 +104,8 @@ impl rigd_mcp::Backend for Server {
     }
 
     async fn tools(&self) -> Vec<Listing> {
-        let served = async { self.bench.connect().await?.tools(self.toolsets.clone()).await };
+        let served =
+            async { self.bench.of_runs().connect().await?.tools(self.toolsets.clone()).await };
         // Clients list once, so with no daemon offer all that one might serve. A call says what is
         // wrong.
         let served = served.await.ok();

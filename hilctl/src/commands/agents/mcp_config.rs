@@ -155,6 +155,7 @@ fn arguments(bench: BenchArgs) -> Result<Vec<String>> {
     if let Choice::Lab(file) = bench.choice()? {
         bench.open()?;
         let named = bench.lab_bench()?.map(|name| ["--bench".to_owned(), name.to_string()]);
+        let named = named.or(bench.on.map(|on| ["--on".to_owned(), on.to_string()]));
         let words = ["--lab".to_owned(), absolute(&file)?].into_iter();
         return Ok(words.chain(named.into_iter().flatten()).chain(["mcp".to_owned()]).collect());
     }

@@ -73,6 +73,10 @@ enum Action {
 }
 
 impl Args {
+    pub const fn breaks(&self) -> bool {
+        matches!(self.action, Some(Action::Break { .. }))
+    }
+
     pub const fn runs_command(&self) -> bool {
         !self.command.is_empty()
     }

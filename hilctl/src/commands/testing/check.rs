@@ -70,7 +70,10 @@ fn holds_suites(file: &Path) -> bool {
 
 async fn suite_files(files: &[PathBuf], bench: BenchArgs, json: bool) -> Result<()> {
     let project = &project();
-    let is_named = bench.socket.is_some() || bench.ssh.is_some() || bench.bench.is_some();
+    let is_named = bench.socket.is_some()
+        || bench.ssh.is_some()
+        || bench.bench.is_some()
+        || bench.on.is_some();
     let gathered = suites::gather(project, files)?;
     let Checked { findings, against } = match bench.choice()? {
         Choice::Running(_) | Choice::Lab(_) => {

@@ -4,8 +4,9 @@ mod dry_run;
 
 use std::sync::Arc;
 
-use rigd_api::ops::RunTestSuite;
-use rigd_api::runs::{Clock, GateMode, RunId};
+use rigd_api::labels::HAS;
+use rigd_api::ops::{PickBench, RunTestSuite};
+use rigd_api::runs::{Clock, GateMode, Priority, RunId};
 use rigd_base::values::Address;
 use rigd_client::upload;
 use rigd_project::interrupt::Interrupt;
@@ -26,6 +27,7 @@ Examples:
   hilctl run --firmware app.elf --wait 30m --report-dir reports
   hilctl run tests/ --tags smoke --dry-run            What would run, and what gates
   hilctl run tests/boot.yaml --repeat 500 --until-fail
+  hilctl --lab ann.lab run --on board=b --shards 4    Four benches of a lab share the tests
   hilctl run tests/ --serial SN001 --phase production
 
 Ctrl-C cancels the run and waits for its teardown. With no report asked for, a run with failures
@@ -62,6 +64,14 @@ pub struct Args {
     /// Queue for this long if the bench is busy [default: 30s, or 24h with --detach]
     #[arg(long = "wait", id = "queue", value_name = "DURATION")]
     wait: Option<Span>,
+
+    /// In a lab, have this many benches share the tests.
+    #[arg(long, value_name = "N")]
+    shards: Option<u32>,
+
+    /// In a lab, queue as low, medium, high or critical [default: medium]
+    #[arg(long, value_name = "LEVEL", value_parser = named::<Priority>)]
+    priority: Option<Priority>,
 
     /// Leave the run to the daemon. Return at once, or on a signal if reports are asked for.
     #[arg(long)]
@@ -202,6 +212,8 @@ impl Args {
             phase: self.phase.clone(),
             operator: self.operator.clone(),
             queue: self.wait.or((!self.detach).then_some(USUAL_WAIT)),
+            shards: self.shards,
+            priority: self.priority,
             dry_run: self.dry_run,
             python: work.with_python.is_some(),
             ..RunTestSuite::default()
@@ -222,6 +234,26 @@ impl Args {
     }
 }
 
+/// Gives whoever takes the run. A lab cannot run Python, so for that it only picks a bench.
+async fn runner_of(bench: Bench, work: &Work, request: &mut RunTestSuite) -> Result<Bench> {
+    let Some(any) = bench.connector().any_bench() else { return Ok(bench) };
+    let Some(suite) = work.needs_python() else {
+        request.on = Some(any.selector());
+        return Ok(bench.of_runs());
+    };
+    if request.shards.take().is_some_and(|shards| shards > 1) {
+        let summary =
+            format!("hilctl itself runs the tests of {suite}, so benches cannot share them");
+        return Err(Error::input(summary, "leave out --shards, or name only the other suites"));
+    }
+    let required = work.gathered.manifests.iter().flat_map(|manifest| manifest.required());
+    let on = Some(required.fold(any.selector(), |on, name| on.and(HAS, name)));
+    let (wait, priority) = (request.queue.filter(|_| !request.dry_run), request.priority.take());
+    let name = any.pick(PickBench { on, wait, priority }).await?;
+    output::remark(&format!("Using the bench {name}."));
+    Ok(bench)
+}
+
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     if !args.dry_run {
         args.reports.paths().remove_earlier()?;
@@ -236,7 +268,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         work.gathered.paths().into_iter().map(PathBuf::from).chain(args.firmware.clone()).collect();
     let files = (!args.dry_run).then(|| args.reports.paths().open(&inputs)).transpose()?;
     let forgets = bench.rig.is_some() && bench.state.is_none();
-    let bench = bench.open()?;
+    let bench = runner_of(bench.open()?, &work, &mut request).await?;
     let mut connection = bench.connect().await?;
     work.check_hardware(&mut connection).await?;
     request.files = work.gathered.send(&mut connection, &project).await?;

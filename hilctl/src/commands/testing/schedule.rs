@@ -1,5 +1,6 @@
 //! `hilctl schedule`
 
+use rigd_api::labels::Selector;
 use rigd_api::ops::{CreateSchedule, DeleteSchedule, ListSchedules, Schedule};
 use rigd_api::runs::ScheduleId;
 use rigd_base::values::Address;
@@ -70,15 +71,20 @@ struct Add {
     #[arg(long, requires = "firmware")]
     address: Option<Address>,
 
+    /// In a lab, have this many benches share the tests.
+    #[arg(long, value_name = "N")]
+    shards: Option<u32>,
+
     /// Keep the history under this name [default: as for `hilctl run`]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let mut connection = bench.connect().await?;
+    let on = bench.connector().any_bench().map(|any| any.on().clone());
+    let mut connection = bench.of_runs().connect().await?;
     let reply = match args.action {
-        Some(Action::Add(args)) => add(args, &mut connection).await?,
+        Some(Action::Add(args)) => add(args, on, &mut connection).await?,
         Some(Action::Remove { id }) => {
             connection.call_untyped(&DeleteSchedule { schedule_id: id }).await?
         }
@@ -106,7 +112,7 @@ fn row(schedule: &Schedule) -> [Cell; 6] {
     .map(Cell::or_dash)
 }
 
-async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
+async fn add(args: Add, on: Option<Selector>, connection: &mut Connection) -> Result<Reply> {
     let work = Work::gather(&project(), &args.suites)?;
     if let Some(suite) = work.needs_python() {
         return Err(Error::input(
@@ -130,6 +136,8 @@ async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
         firmware,
         target: args.target,
         address: args.address,
+        on,
+        shards: args.shards,
         files,
         ..CreateSchedule::default()
     };

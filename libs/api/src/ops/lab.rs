@@ -15,8 +15,8 @@ pub type Excuses = BTreeMap<String, BTreeMap<String, Excuse>>;
 /// What a lab asks of one bench, out of a run of its own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunPart {
-    /// A bench starts one run for each such id, however often it is asked.
-    pub attempt: String,
+    /// This is the id of the assignment. A bench starts one run for each such id, however often it is asked.
+    pub id: String,
     /// The ids of the part's tests, by their suites. Others get no result. By default all are taken.
     pub tests: Option<BTreeMap<String, BTreeSet<String>>>,
     /// The lab excuses these, so their failures keep no other test from running.
@@ -198,6 +198,8 @@ pub struct PickBench {
     /// How long to queue for a free one, which is then kept for the caller's lease for 10 s. By
     /// default the call does not wait, and names a busy bench if none is free.
     pub wait: Option<Span>,
+    /// The caller's priority in the queue. The default is medium.
+    pub priority: Option<Priority>,
 }
 
 impl Operation for PickBench {

@@ -79,7 +79,7 @@ pub struct RunTestSuite {
     /// Only a lab's leader gives this.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
-    pub part: Option<RunPart>,
+    pub assigned: Option<RunPart>,
     /// How long the run may queue for the rig. The default is "24h".
     pub queue: Option<Span>,
     /// How long this call waits for the run to end. By default it does not wait, and
@@ -169,7 +169,7 @@ impl Operation for RunTestSuite {
         check_at_most("the number of `files`", self.files.len(), limits::SUITE_FILES)?;
         check_count("`repeat`", self.repeat, limits::REPEATS)?;
         check_count("`shards`", self.shards, limits::SHARDS)?;
-        check_names(self.part.iter().map(|part| &part.attempt))?;
+        check_names(self.assigned.iter().map(|part| &part.id))?;
         check_at_most("`queue`", self.queue.unwrap_or_default(), Span(limits::LONGEST_LEASE))?;
         let labels = [&self.project, &self.git_revision, &self.triggered_by, &self.suite_type];
         let of_unit = [&self.serial, &self.product, &self.phase, &self.operator];

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rigd_api::ops::ArtifactId;
 use rigd_api::runs::RunId;
 use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::clock::now;
@@ -26,7 +27,7 @@ pub struct Sources {
     pub leaves_project_alone: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SuiteEntry {
     pub name: String,
     /// The path of the suite's manifest, among the files.

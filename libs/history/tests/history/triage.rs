@@ -112,12 +112,12 @@ fn flakes_tell_a_bad_bench_from_a_flaky_test() {
 }
 
 #[test]
-fn an_attempt_gets_one_run_also_after_a_restart() {
-    let origin = || rigd_api::runs::RunOrigin { attempt: Some("f3-1-1".into()), ..on(1) };
+fn an_assignment_gets_one_run_also_after_a_restart() {
+    let origin = || rigd_api::runs::RunOrigin { assignment: Some("f3-1-1".into()), ..on(1) };
     let store = Store::new();
     let first = store.begin(origin(), []).run_id;
     let store = store.restarted();
     assert!(store.create_run(origin(), &rigd_history::Sources::default()).is_err());
-    assert_eq!(store.run_of_attempt("f3-1-1").unwrap(), Some(first));
-    assert_eq!(store.run_of_attempt("f3-1").unwrap(), None);
+    assert_eq!(store.run_of_assignment("f3-1-1").unwrap(), Some(first));
+    assert_eq!(store.run_of_assignment("f3-1").unwrap(), None);
 }

@@ -1,9 +1,9 @@
 //! Following a run to its end, and cancelling it on a signal.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rigd_api::ops::{CancelRun, GetRunSummary, RunStarted, RunState};
-use rigd_api::runs::{RunId, RunStatus};
+use rigd_api::runs::{Run, RunId, RunStatus, leaves_no_verdict};
 use rigd_base::values::Span;
 use rigd_report::{Report, Results};
 
@@ -14,6 +14,8 @@ use crate::{Observer, RunObserver};
 
 /// This is how often the progress is brought up to date while no result comes.
 const POLL: Span = Span(Duration::from_millis(500));
+/// A run is followed through an outage of its lab that is no longer than this.
+const LAB_OUTAGE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnSignal {
@@ -89,19 +91,50 @@ impl Follower<'_> {
         run_id: RunId,
         shown: Option<&dyn RunObserver>,
     ) -> Result<Report, Failure> {
+        let (mut unread, mut results) = (Unread::all_of(run_id), Results::default());
+        let connector = self.bench.connector();
+        let is_leader = connector.lab().is_some() && connector.lab_bench().is_none();
         let mut connection = self.bench.connect().await?;
-        let summary = GetRunSummary { run_id: run_id.into(), wait: None };
-        let mut unread = Unread::all_of(run_id);
-        let mut results = Results::default();
+        loop {
+            match Self::read_to_end(&mut connection, &mut unread, &mut results, shown).await {
+                // A lab's run outlasts its leader, and connecting waits for the next one.
+                Err(lost) if is_leader && leaves_no_verdict(lost.error_type) => {
+                    connection = self.reconnect().await?;
+                }
+                outcome => return outcome.map(|run| Report { run, results }),
+            }
+        }
+    }
+
+    async fn reconnect(&self) -> Result<Connection, Failure> {
+        let started = Instant::now();
+        loop {
+            tokio::time::sleep(POLL.0).await;
+            match self.bench.connect().await {
+                Err(away)
+                    if leaves_no_verdict(away.error_type) && started.elapsed() < LAB_OUTAGE => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Adds results as they come, and returns the run once it is over.
+    async fn read_to_end(
+        connection: &mut Connection,
+        unread: &mut Unread,
+        results: &mut Results,
+        shown: Option<&dyn RunObserver>,
+    ) -> Result<Run, Failure> {
+        let summary = GetRunSummary { run_id: unread.run_id.into(), wait: None };
         let mut waits_for = None;
         loop {
-            let (more, list) = unread.next(&mut connection, Some(POLL)).await?;
+            let (more, list) = unread.next(connection, Some(POLL)).await?;
             if let Some(shown) = shown {
                 shown.results(&more);
             }
             more.into_iter().for_each(|result| results.push(result));
             if list.run_status.is_over() && !list.truncated {
-                return Ok(Report { run: connection.call(&summary).await?.run, results });
+                return Ok(connection.call(&summary).await?.run);
             }
             let is_queued = list.run_status == RunStatus::Queued;
             let Some(shown) = shown.filter(|shown| is_queued || shown.wants_progress()) else {

@@ -4,7 +4,7 @@ use rigd_api::ops::{
     CreateSchedule, CreateSuite, DeleteSchedule, DeleteSuite, ListSchedules, ListSuites, Operation,
     RunTestSuite, ScheduleCreated, SuiteStored,
 };
-use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
+use rigd_api::runs::DEFAULT_PROJECT;
 use rigd_history::{History, now};
 
 use crate::history::Submission;
@@ -26,17 +26,12 @@ governs! { |request, call|
 }
 
 async fn store_suite(call: &Call<'_>, asked: CreateSuite) -> Result<SuiteStored, Failure> {
-    let CreateSuite { project, suite_path, text, mut files } = asked;
-    if text.is_some() {
-        files.push(SuiteFile { path: suite_path.clone(), text, artifact: None });
-    }
-    let suites = vec![suite_path];
-    let run = RunTestSuite { project: project.clone(), suites, files, ..RunTestSuite::default() };
+    let run = RunTestSuite::from(asked);
     let submission = call.history.answer(&run, Submission::with_kept_files).await?;
     let sources = call.runs.prepare(call.caller, submission).await?.sources;
     let suite_name = sources.suites[0].name.clone();
     let test_count = sources.suites[0].tests.len();
-    let project = project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+    let project = run.project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
     let tests = counted(test_count, "test");
     let summary =
         printable(&format!("stored {suite_name}, with {tests}, in the project {project}"));

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Deleted;
+use crate::ops::RunTestSuite;
 use crate::ops::prelude::*;
 use crate::runs::{Gate, GateMode, RunId, SuiteFile};
 
@@ -147,6 +148,16 @@ pub struct CreateSuite {
     /// The suite's blocks and DBCs, unless the project has them.
     #[serde(default)]
     pub files: Vec<SuiteFile>,
+}
+
+/// The run by which the suite is checked before it is stored.
+impl From<CreateSuite> for RunTestSuite {
+    fn from(CreateSuite { project, suite_path, text, mut files }: CreateSuite) -> Self {
+        if text.is_some() {
+            files.push(SuiteFile { path: suite_path.clone(), text, artifact: None });
+        }
+        Self { project, suites: vec![suite_path], files, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,143 @@
+//! JetStream's object store. It has firmware and large suites by their hashes, and the journal's files.
+
+use std::fmt::Display;
+
+use async_nats::jetstream::Context;
+use async_nats::jetstream::object_store::{
+    Config, InfoErrorKind, Object, ObjectMetadata, ObjectStore,
+};
+use rigd_api::ops::{ArtifactId, ArtifactUpload, Uploaded};
+use rigd_base::values::Size;
+use rigd_base::{ErrorType, Failure, limits};
+use rigd_history::sha256;
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+pub fn unavailable(cause: impl Display) -> Failure {
+    Failure::new(
+        ErrorType::DaemonUnreachable,
+        format!("the lab's storage does not answer: {cause}"),
+        "its nodes are choosing a leader, most of them are down, or their disk is full",
+    )
+}
+
+#[derive(Clone)]
+pub struct Files(ObjectStore);
+
+/// The pieces of a file that one connection has sent so far.
+#[derive(Default)]
+pub struct Upload {
+    id: Option<ArtifactId>,
+    bytes: Vec<u8>,
+}
+
+impl Files {
+    pub async fn open(jetstream: &Context, replicas: usize) -> Result<Self, Failure> {
+        let config = Config { bucket: "files".into(), num_replicas: replicas, ..Config::default() };
+        jetstream.create_object_store(config).await.map(Self).map_err(unavailable)
+    }
+
+    /// `file_name` is what the user called it, by which a bench tells a raw binary.
+    pub async fn write(
+        &self,
+        name: &str,
+        file_name: Option<&str>,
+        mut content: impl AsyncRead + Unpin,
+    ) -> Result<(), Failure> {
+        let about = ObjectMetadata { description: file_name.map(Into::into), ..name.into() };
+        self.0.put(about, &mut content).await.map(drop).map_err(unavailable)
+    }
+
+    pub async fn reader(&self, name: &str) -> Result<Object, Failure> {
+        self.0.get(name).await.map_err(unavailable)
+    }
+
+    pub async fn read(&self, name: &str) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::new();
+        self.reader(name).await?.read_to_end(&mut bytes).await.map_err(unavailable)?;
+        Ok(bytes)
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<(), Failure> {
+        self.0.delete(name).await.map_err(unavailable)
+    }
+
+    async fn file_name(&self, id: ArtifactId) -> Result<Option<String>, Failure> {
+        match self.0.info(id.to_string()).await {
+            Ok(info) => Ok(info.description.filter(|_| !info.deleted)),
+            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+
+    /// Gives an artifact's file name and content.
+    pub async fn artifact(&self, id: ArtifactId) -> Result<(String, Vec<u8>), Failure> {
+        let name = self.file_name(id).await?.ok_or_else(|| {
+            let remedy = "give hilctl the file's path, since what one bench has is not the lab's";
+            Failure::new(
+                ErrorType::ArtifactNotFound,
+                format!("the lab has no artifact {id}"),
+                remedy,
+            )
+        })?;
+        Ok((name, self.read(&id.to_string()).await?))
+    }
+
+    pub async fn keep_artifact(&self, name: &str, bytes: &[u8]) -> Result<ArtifactId, Failure> {
+        let id = sha256(bytes);
+        if self.file_name(id).await?.is_none() {
+            self.write(&id.to_string(), Some(name), bytes).await?;
+        }
+        Ok(id)
+    }
+
+    /// Takes a piece of a file. It is the benches that check what the file holds.
+    pub async fn upload(
+        &self,
+        upload: &mut Upload,
+        piece: ArtifactUpload,
+    ) -> Result<Uploaded, Failure> {
+        let ArtifactUpload { name, data, offset, size, sha256: id } = piece;
+        let data = data.map(|data| data.0).unwrap_or_default();
+        let (id, size) = (id.unwrap_or_else(|| sha256(&data)), size.unwrap_or(data.len() as u64));
+        if size > limits::ARTIFACT_BYTES {
+            let summary = format!("a lab takes no file of over {}", Size(limits::ARTIFACT_BYTES));
+            return Err(Failure::new(
+                ErrorType::ArtifactTooLarge,
+                summary,
+                "check that it is the firmware",
+            ));
+        }
+        if upload.id != Some(id) {
+            *upload = Upload { id: Some(id), bytes: Vec::new() };
+        }
+        if offset.unwrap_or(0) == upload.bytes.len() as u64 {
+            upload.bytes.extend(data);
+        }
+        let mut received = upload.bytes.len() as u64;
+        if received >= size {
+            let bytes = std::mem::take(upload).bytes;
+            if sha256(&bytes) != id {
+                let summary = "the file does not have the `sha256` that was given";
+                return Err(Failure::new(
+                    ErrorType::ArtifactInvalid,
+                    summary,
+                    "it changed while it was sent",
+                ));
+            }
+            self.keep_artifact(&name, &bytes).await?;
+        } else if received == 0 && self.file_name(id).await?.is_some() {
+            received = size;
+        }
+        Ok(Uploaded {
+            summary: format!("the lab has {received} of {size} bytes of {id}"),
+            artifact: id,
+            complete: received >= size,
+            received,
+            name,
+            format: None,
+            architecture: None,
+            load_size: None,
+            segments: Vec::new(),
+        })
+    }
+}
