@@ -1,7 +1,7 @@
 //! Debian's gdb through `hilctl gdb`, and on a core dump.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
@@ -48,6 +48,31 @@ fn gdb(elf: &str, commands: &str) -> Command {
     gdb
 }
 
+/// A gdb that is given its commands one after the other.
+struct Interactive {
+    process: Process,
+    input: PipeWriter,
+}
+
+impl Interactive {
+    fn start(option: &str) -> Self {
+        let (commands, input) = io::pipe().unwrap();
+        let mut gdb = Command::new("gdb-multiarch");
+        gdb.args(["-nx", option]).arg(firmware("buggy.elf"));
+        let process = Process::spawn_with(&mut gdb, |gdb| {
+            gdb.stdin(commands);
+        });
+        Self { process, input }
+    }
+
+    #[track_caller]
+    fn ask(&mut self, command: &str, answer: &str) {
+        let earlier = self.process.stdout().len();
+        writeln!(self.input, "{command}").unwrap();
+        wait_until(answer, || self.process.stdout()[earlier..].contains(answer));
+    }
+}
+
 #[track_caller]
 fn assert_prints(gdb: &mut Command, expected: &[&str]) {
     let finished = run(gdb);
@@ -71,7 +96,7 @@ fn assert_runs_and_is_free(daemon: &Daemon) {
     );
 }
 
-const SESSION: &str = "load; compare-sections; break tick; continue; next; print product; delete; \
+const SESSION: &str = "load; compare-sections; break tick; continue; next 2; print product; delete; \
     break factorial; continue; delete; step; step; finish; print factorial(5); \
     watch total; continue; delete; set var settings.limit = 7; print settings; \
     monitor reset; maintenance flush register-cache; backtrace; detach";
@@ -102,7 +127,12 @@ fn gdb_loads_breaks_watches_steps_and_prints() {
         assert!(items(&audit["events"]).iter().any(|event| event["tool"] == tool), "{tool}");
     }
 
-    let crash = ["SIGSEGV", "<signal handler called>", "read_sensor (channel=", "Reset_Handler"];
+    let crash = [
+        "SIGSEGV",
+        "<signal handler called>",
+        "read_sensor (channel=",
+        "Breakpoint 1, Reset_Handler",
+    ];
     let commands = "load; continue; backtrace; break Reset_Handler; run; backtrace";
     assert_prints(&mut server.gdb("fault.elf", commands), &crash);
     assert_eq!(daemon.status()["targets"][0]["firmware"]["name"], "gdb-load.hex");
@@ -125,33 +155,27 @@ fn however_gdb_goes_the_core_runs_and_the_bench_is_free() {
     run(daemon.hilctl().words("flash --until ready --wait 50s").arg(firmware("buggy.elf")))
         .success();
     let mut server = Server::start(&mut daemon.hilctl());
-    let begin = |server: &Server, commands: &str, sign: &str| {
-        let gdb = server.gdb("buggy.elf", commands);
-        // gdb then waits for further commands.
-        let arguments = Vec::from_iter(gdb.get_args().filter(|argument| *argument != "-batch"));
-        let (process, input, mut output) =
-            Process::spawn_piped(Command::new(gdb.get_program()).args(arguments));
-        let mut seen = Vec::new();
-        while !seen.ends_with(sign.as_bytes()) {
-            let mut byte = [0];
-            output.read_exact(&mut byte).unwrap();
-            seen.extend(byte);
-        }
-        (process, input, output)
+    let begin = || {
+        let mut gdb = Interactive::start("-quiet");
+        let connect =
+            format!("set remotetimeout 60\ntarget remote {}\necho there\\n", server.address);
+        gdb.ask(&connect, "there");
+        gdb
     };
 
-    let (mut halted, _input, _output) =
-        begin(&server, "break tick; watch total; continue; continue", "New value");
+    let mut halted = begin();
+    halted.ask("break tick\nwatch total\ncontinue\ncontinue", "New value");
     daemon.client().fails("reset_target", json!({}), "rig_leased");
-    halted.kill();
+    halted.process.kill();
     assert_runs_and_is_free(&daemon);
 
-    let waits = "break descend; continue";
-    let (mut waiting, _input, _output) = begin(&server, waits, "Continuing.");
-    waiting.kill();
+    let mut waiting = begin();
+    waiting.ask("break obey\ncontinue", "Continuing.");
+    waiting.process.kill();
     assert_runs_and_is_free(&daemon);
 
-    let (_gdb, _input, _output) = begin(&server, "break tick; continue", "Breakpoint 1, tick");
+    let mut abandoned = begin();
+    abandoned.ask("break tick\ncontinue", "Breakpoint 1, tick");
     server.process.terminate().success();
     assert_runs_and_is_free(&daemon);
 }
@@ -161,10 +185,7 @@ fn however_gdb_goes_the_core_runs_and_the_bench_is_free() {
 fn an_editor_launches_through_the_machine_interface() {
     let daemon = Daemon::start(&rig());
     let server = Server::start(&mut daemon.hilctl());
-    let mut gdb = Command::new("gdb-multiarch");
-    let (_gdb, mut input, output) =
-        Process::spawn_piped(gdb.words("-nx --interpreter=mi2").arg(firmware("buggy.elf")));
-    let mut lines = BufReader::new(output).lines().map(Result::unwrap);
+    let mut gdb = Interactive::start("--interpreter=mi2");
     for (command, answer) in [
         ("-gdb-set mi-async on", "^done"),
         ("-gdb-set remotetimeout 60", "^done"),
@@ -173,16 +194,14 @@ fn an_editor_launches_through_the_machine_interface() {
         ("-target-download", "^done"),
         ("-break-insert -t tick", "^done"),
         ("-exec-continue", r#"*stopped,reason="breakpoint-hit""#),
-        ("-exec-next", r#"*stopped,reason="end-stepping-range""#),
+        ("-exec-next 2", r#"*stopped,reason="end-stepping-range""#),
         ("-stack-list-variables --all-values", r#"{name="product",value="24"}"#),
         ("-data-list-register-values x", "^done"),
         ("-exec-continue", "*running"),
         ("-exec-interrupt", r#"signal-name="SIGINT""#),
         ("kill", "^done"),
     ] {
-        writeln!(input, "{command}").unwrap();
-        let line = lines.find(|line| line.contains(answer) || line.starts_with("^error")).unwrap();
-        assert!(line.contains(answer), "{command}: {line}");
+        gdb.ask(command, answer);
     }
     assert_runs_and_is_free(&daemon);
 }
@@ -223,7 +242,7 @@ tests:
   - id: crashes
     steps:
       - uart_write: {port: console, text: \"=oven\\nv\\n\"}
-      - expect_crash: {function: main, within: 50s}";
+      - expect_crash: {function: main, within: 25s}";
     fs::write(daemon.bench.path("s.yaml"), suite).unwrap();
     run(daemon.hilctl().words("flash --until ready --wait 50s").arg(firmware("buggy.elf")))
         .success();

@@ -64,6 +64,10 @@ impl RawSession {
                     .inspect_err(|_| drop(run_control::arm(core, &self.traps)))?;
                 self.traps = traps;
             }
+            // gdb lifts a breakpoint that it wants to get past.
+            GdbAction::Run if self.is_at_breakpoint(core).map_err(not_answering)? => {
+                self.note_stop(core, None).map_err(not_answering)?;
+            }
             GdbAction::Run => {
                 self.stop = None;
                 if let Some(stepped) = run_control::resume(core, &self.traps)? {
@@ -90,12 +94,16 @@ impl RawSession {
         self.note_stop(core, tripped)
     }
 
+    fn is_at_breakpoint(&self, core: &mut Core<'_>) -> Result<bool, Error> {
+        Ok(self.traps.breakpoints.contains(&run_control::pc(core)?))
+    }
+
     fn note_stop(&mut self, core: &mut Core<'_>, tripped: Option<usize>) -> Result<(), Error> {
         let is_in_fault = is_in_fault(core)?;
         self.stop = Some(GdbStop {
             registers: self.read_registers(core)?,
             has_faulted: is_in_fault && !self.was_in_fault,
-            at_breakpoint: self.traps.breakpoints.contains(&run_control::pc(core)?),
+            at_breakpoint: self.is_at_breakpoint(core)?,
             watchpoint: tripped.map(|index| self.traps.watchpoints[index].clone()),
         });
         self.was_in_fault = is_in_fault;

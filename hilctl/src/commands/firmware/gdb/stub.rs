@@ -77,6 +77,7 @@ impl Peer {
                 // gdb repeats its first packet while the bench is slow, and takes one answer.
                 bytes.drain(..repeats_in(&bytes));
             }
+            hide_checksum_query(&mut bytes);
             self.unread = bytes.into_iter();
         }
     }
@@ -86,6 +87,14 @@ impl Peer {
 fn repeats_in(bytes: &[u8]) -> usize {
     const FIRST: &[u8] = b"$qSupported";
     bytes.windows(FIRST.len()).rposition(|window| window == FIRST).unwrap_or(0)
+}
+
+/// gdbstub takes `qCRC` for a malformed `qC`, and gives up. It declines this anagram, which has the
+/// same checksum, and `compare-sections` then reads the memory instead.
+fn hide_checksum_query(bytes: &mut [u8]) {
+    if let Some(at) = bytes.windows(5).position(|window| window == b"$qCRC") {
+        bytes[at..at + 5].copy_from_slice(b"$qRCC");
+    }
 }
 
 fn broken(error: GdbStubError<Failure, Infallible>) -> Error {

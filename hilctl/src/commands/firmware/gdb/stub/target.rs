@@ -64,11 +64,19 @@ pub struct Debuggee<'a> {
     /// Whether the last stop that gdb was told of was at a watchpoint.
     is_past_access: bool,
     is_extended: bool,
+    /// The registers as gdb has them, which a reset or a `load` has not told it to forget.
+    cached: Words,
 }
 
 impl<'a> Debuggee<'a> {
     pub const fn new(chip: &'a mut Chip) -> Self {
-        Self { chip, is_interrupted: false, is_past_access: false, is_extended: false }
+        Self {
+            chip,
+            is_interrupted: false,
+            is_past_access: false,
+            is_extended: false,
+            cached: Words(Vec::new()),
+        }
     }
 
     /// What to tell gdb of a stop. `usual` is the signal unless there is a better reason.
@@ -164,12 +172,20 @@ impl Target for Debuggee<'_> {
 impl SingleThreadBase for Debuggee<'_> {
     fn read_registers(&mut self, words: &mut Words) -> TargetResult<(), Self> {
         words.0.clone_from(&self.chip.stop.as_ref().ok_or(())?.registers);
+        self.cached.clone_from(words);
         Ok(())
     }
 
-    fn write_registers(&mut self, words: &Words) -> TargetResult<(), Self> {
-        let action = GdbAction::SetRegisters { words: words.0.clone() };
-        self.chip.request(action).map(drop).map_err(refused)
+    /// gdb sends all registers in order to change one.
+    fn write_registers(&mut self, wanted: &Words) -> TargetResult<(), Self> {
+        let mut words = self.chip.stop.as_ref().ok_or(())?.registers.clone();
+        for ((word, new), old) in words.iter_mut().zip(&wanted.0).zip(&self.cached.0) {
+            if new != old {
+                *word = *new;
+            }
+        }
+        self.cached.clone_from(wanted);
+        self.chip.request(GdbAction::SetRegisters { words }).map(drop).map_err(refused)
     }
 
     fn read_addrs(&mut self, start: u32, data: &mut [u8]) -> TargetResult<usize, Self> {
