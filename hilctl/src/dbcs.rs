@@ -42,16 +42,3 @@ pub async fn of_buses(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Resul
     buses.iter().for_each(|bus| catalog.insert(bus.clone(), database.clone()));
     Ok(catalog)
 }
-
-/// Works as [`of_buses`] does, for a command that is of no use without any.
-pub async fn required(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
-    let catalog = of_buses(bench, buses, paths).await?;
-    if catalog.is_empty() {
-        let names: Vec<&str> = buses.iter().map(|name| &**name).collect();
-        return Err(Error::input(
-            format!("the rig has no DBC for {}", names.join(", ")),
-            "give one with --dbc FILE, or add `dbc = [\"FILE.dbc\"]` to the bus in the rig file",
-        ));
-    }
-    Ok(catalog)
-}

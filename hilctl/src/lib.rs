@@ -14,6 +14,7 @@ mod output_format;
 mod parsers;
 mod prelude;
 mod project;
+mod source;
 
 use std::process::ExitCode;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rigd_base::text::counted;
-use rigd_logfiles::{Format, Item, ReadOptions, Reader, Record, Zone};
+use rigd_logfiles::{Format, Item, ReadOptions, Reader, Record, Warning, Zone};
 use rigd_project::{Error, Result};
 
 use crate::output;
@@ -22,8 +22,8 @@ pub struct InputArgs {
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser(Format::READ))]
     input_format: Option<Format>,
 
-    /// Take the start time of an ASC, BLF or TRC file, which records no zone, as UTC, local, +02:00
-    /// or Europe/Berlin [default: UTC]
+    /// Take times that name no zone as UTC, local, +02:00 or Europe/Berlin [default: UTC for an ASC,
+    /// BLF or TRC file, and else local]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<Zone>,
 
@@ -37,7 +37,26 @@ impl InputArgs {
         self.timezone.clone().unwrap_or_default()
     }
 
-    fn assumes_zone(&self, format: Option<Format>) -> bool {
+    /// The zone in which the user types and reads a time of day.
+    pub fn zone_of_user(&self) -> Zone {
+        self.timezone.clone().unwrap_or_else(Zone::local)
+    }
+
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            format: self.input_format,
+            zone: self.zone(),
+            absolute_times: self.absolute_times,
+        }
+    }
+
+    pub fn remark_on_zone(&self, format: Option<Format>) {
+        if self.assumes_zone(format) {
+            output::remark("The log's start time was taken as UTC; --timezone sets another zone.");
+        }
+    }
+
+    pub fn assumes_zone(&self, format: Option<Format>) -> bool {
         self.timezone.is_none()
             && (matches!(format, Some(Format::Blf | Format::Trc))
                 || format == Some(Format::Asc) && self.absolute_times)
@@ -49,29 +68,60 @@ pub fn format_parser(formats: [Format; 6]) -> impl TypedValueParser<Value = Form
         .map(|name| Format::from_name(&name).expect("it is the name of a format"))
 }
 
+/// Tells the first warnings of a log, and counts all.
+#[derive(Debug)]
+pub struct Warnings {
+    name: String,
+    harmless: u64,
+    losses: u64,
+}
+
+impl Warnings {
+    pub fn of(path: &Path) -> Self {
+        let is_stdin = path.as_os_str() == "-";
+        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+        Self { name, harmless: 0, losses: 0 }
+    }
+
+    pub fn tell(&mut self, warning: &Warning) {
+        // Harmless warnings must not use up the room of those that tell of a loss.
+        let count = if warning.lost_data() { &mut self.losses } else { &mut self.harmless };
+        *count += 1;
+        if *count <= SHOWN_WARNINGS {
+            output::warn(&format!("{}: {warning}", self.name));
+        }
+    }
+
+    pub fn tell_the_rest(&self) {
+        let hidden: u64 =
+            [self.losses, self.harmless].map(|it| it.saturating_sub(SHOWN_WARNINGS)).iter().sum();
+        if hidden > 0 {
+            output::warn(&format!("{}: {} not shown", self.name, counted(hidden, "more warning")));
+        }
+    }
+}
+
 /// This says how reading went.
 #[must_use]
 #[derive(Debug)]
 pub struct Summary {
-    name: String,
+    warnings: Warnings,
     frames: u64,
-    warnings: u64,
-    losses: u64,
 }
 
 impl Summary {
     pub const fn lost_data(&self) -> bool {
-        self.losses > 0
+        self.warnings.losses > 0
     }
 
     /// Fails if frames may be missing.
     pub fn into_result(self) -> Result<()> {
-        match self.losses {
+        match self.warnings.losses {
             0 => Ok(()),
             losses => Err(Error::Local(format!(
                 "frames may be missing in {} of {}; {} could be read",
                 counted(losses, "place"),
-                self.name,
+                self.warnings.name,
                 counted(self.frames, "frame")
             ))),
         }
@@ -99,67 +149,39 @@ pub fn read_items(
     output_on_terminal: bool,
     mut each: impl FnMut(&Item) -> Result<()>,
 ) -> Result<Summary> {
-    let is_stdin = path.as_os_str() == "-";
-    let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
-    let options = ReadOptions {
-        format: args.input_format,
-        zone: args.zone(),
-        absolute_times: args.absolute_times,
+    let (mut warnings, mut frames) = (Warnings::of(path), 0_u64);
+    let name = warnings.name.clone();
+    let unreadable = |cause: &rigd_logfiles::Error| {
+        Error::input(format!("cannot read {name}: {cause}"), cause.remedy())
     };
-    let mut reader = Reader::open(path, options).map_err(|cause| unreadable(&name, &cause))?;
-    let size = fs::metadata(path).ok().filter(|_| !is_stdin).map_or(0, |file| file.len());
+    let mut reader = Reader::open(path, args.options()).map_err(|cause| unreadable(&cause))?;
+    let size =
+        fs::metadata(path).ok().filter(|_| path.as_os_str() != "-").map_or(0, |file| file.len());
     let progress = if output_on_terminal { ProgressBar::hidden() } else { progress_bar(size) };
-    let mut summary = Summary { name, frames: 0, warnings: 0, losses: 0 };
     while let Some(item) = reader.next() {
-        let item = item.as_ref().map_err(|cause| unreadable(&summary.name, cause))?;
+        let item = item.as_ref().map_err(unreadable)?;
         each(item)?;
         match item {
             Item::Frame(_) => {
-                summary.frames += 1;
-                if summary.frames.is_multiple_of(FRAMES_PER_UPDATE) {
+                frames += 1;
+                if frames.is_multiple_of(FRAMES_PER_UPDATE) {
                     progress.set_position(reader.bytes_read());
                 }
             }
-            Item::Warning(warning) => {
-                summary.warnings += 1;
-                summary.losses += u64::from(warning.lost_data());
-                // Harmless warnings must not use up the room of those that tell of a loss.
-                let rank = if warning.lost_data() {
-                    summary.losses
-                } else {
-                    summary.warnings - summary.losses
-                };
-                if rank <= SHOWN_WARNINGS {
-                    progress.suspend(|| output::warn(&format!("{}: {warning}", summary.name)));
-                }
-            }
+            Item::Warning(warning) => progress.suspend(|| warnings.tell(warning)),
         }
     }
     drop(progress);
-    let hidden = summary.losses.saturating_sub(SHOWN_WARNINGS)
-        + (summary.warnings - summary.losses).saturating_sub(SHOWN_WARNINGS);
-    if hidden > 0 {
-        output::warn(&format!("{}: {} not shown", summary.name, counted(hidden, "more warning")));
+    warnings.tell_the_rest();
+    args.remark_on_zone(reader.format());
+    if frames == 0 {
+        output::warn(&format!("{name} holds no CAN frame that could be read"));
     }
-    if args.assumes_zone(reader.format()) {
-        output::remark("The log's start time was taken as UTC; --timezone sets another zone.");
-    }
-    if summary.frames == 0 {
-        output::warn(&format!("{} holds no CAN frame that could be read", summary.name));
-    }
-    Ok(summary)
-}
-
-fn unreadable(name: &str, cause: &rigd_logfiles::Error) -> Error {
-    let remedy = match cause {
-        rigd_logfiles::Error::Io(_) => "name a log file that you may read, or - for standard input",
-        _ => "check the file, or name its format with --input-format",
-    };
-    Error::input(format!("cannot read {name}: {cause}"), remedy)
+    Ok(Summary { warnings, frames })
 }
 
 /// It draws only on a terminal.
-fn progress_bar(size: u64) -> ProgressBar {
+pub fn progress_bar(size: u64) -> ProgressBar {
     if size < LONG_FILE_BYTES {
         return ProgressBar::hidden();
     }

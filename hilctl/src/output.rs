@@ -3,6 +3,7 @@
 mod exit;
 mod messages;
 mod observer;
+mod progress;
 mod results;
 pub mod runs;
 mod sink;
@@ -10,9 +11,10 @@ mod style;
 pub mod table;
 pub mod terms;
 
-pub use self::exit::{NO_VERDICT, report};
+pub use self::exit::{FAILED, NO_VERDICT, report};
 pub use self::messages::{error, note, remark, warn, warn_each};
 pub use self::observer::Terminal;
+pub use self::progress::with_progress;
 pub use self::results::{
     print, print_json, print_lines, print_reply, print_result, print_table, word,
 };

@@ -37,6 +37,7 @@ mod instruments;
 mod jobs;
 mod lease;
 mod live_bench;
+mod past;
 mod prelude;
 mod processes;
 mod runs;

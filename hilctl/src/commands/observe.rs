@@ -2,8 +2,10 @@
 
 pub mod capture;
 pub mod console;
+pub mod find;
 pub mod plot;
 pub mod signals;
+pub mod stats;
 pub mod status;
 pub mod triggers;
 pub mod ui;
@@ -30,6 +32,10 @@ pub enum Command {
     Watch(watch::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
     Console(console::Args),
+    /// Find every time that a condition held, in the recording or a log
+    Find(find::Args),
+    /// Show each id's timing and changing bits, signals and load, or what differs between two spans
+    Stats(stats::Args),
     /// Draw signals from a log or the recording to an SVG or HTML file
     Plot(plot::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
@@ -43,9 +49,11 @@ impl Runnable for Command {
         match self {
             Self::Status => status::run(&bench.open()?, json).await,
             Self::Ui(args) => ui::run(args, bench).await,
-            Self::Capture(args) => capture::run(args, &bench.open()?, json).await,
+            Self::Capture(args) => capture::run(args, bench, json).await,
             Self::Watch(args) => watch::run(&args, bench).await,
-            Self::Console(args) => console::run(args, &bench.open()?).await,
+            Self::Console(args) => console::run(args, bench).await,
+            Self::Find(args) => find::run(args, bench, json).await,
+            Self::Stats(args) => stats::run(args, bench, json).await,
             Self::Plot(args) => plot::run(&args, bench).await,
             Self::Signals(args) => signals::run(args, bench, json).await,
             Self::Triggers(args) => triggers::run(args, &bench.open()?, json).await,
@@ -54,7 +62,7 @@ impl Runnable for Command {
 
     fn prints_json_result(&self, json: bool) -> bool {
         match self {
-            Self::Status | Self::Signals(_) => json,
+            Self::Status | Self::Find(_) | Self::Stats(_) | Self::Signals(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Ui(_) => false,
             Self::Capture(_) | Self::Watch(_) | Self::Console(_) | Self::Plot(_) => false,

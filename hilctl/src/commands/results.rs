@@ -46,7 +46,7 @@ impl Runnable for Command {
             Self::Baseline(args) => triage::baseline(args, &bench.open()?, json).await,
             Self::Steps(args) => measurements::steps(args, &bench.open()?, json).await,
             Self::Measurements(args) => measurements::list(args, &bench.open()?, json).await,
-            Self::History(args) => measurements::history(args, &bench.open()?, json).await,
+            Self::History(args) => measurements::history(args, bench, json).await,
             Self::Metrics(args) => metrics::run(args, &bench.open()?, json).await,
             Self::Export(args) => export::run(args, &bench.open()?).await,
         }

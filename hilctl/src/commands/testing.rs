@@ -40,7 +40,7 @@ impl Runnable for Command {
     async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
         match self {
             Self::Run(args) => run::run(args, bench, json).await,
-            Self::Expect(args) => expect::run(args, &bench.open()?, json).await,
+            Self::Expect(args) => expect::run(args, bench, json).await,
             Self::Measure(args) => measure::run(args, &bench.open()?, json).await,
             Self::Audit(args) => audit::run(args, bench, json).await,
             Self::Check(args) => check::run(&args, bench, json).await,

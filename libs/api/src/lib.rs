@@ -4,6 +4,7 @@ mod artifact;
 pub mod inventory;
 mod judgement;
 pub mod labels;
+pub mod moment;
 pub mod mutation;
 mod named;
 pub mod ops;

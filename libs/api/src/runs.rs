@@ -4,6 +4,7 @@
 mod ids;
 mod no_verdict;
 mod results;
+mod thinning;
 
 use rigd_frames::Name;
 use rigd_measure::Outcome;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
 pub use self::no_verdict::{is_fault_of_image, leaves_no_verdict};
 pub use self::results::*;
+pub use self::thinning::thinned;
 use crate::artifact::ArtifactId;
 
 /// The project of a run that names none.

@@ -116,7 +116,8 @@ impl<'a> Judging<'a> {
         // When a lease ends the device may be switched off, and its silence then proves nothing.
         bench.check_access()?;
         bench.anchors().judged(&expectation, judged.end);
-        let named_its_start = request.cursor.is_some() || request.since.is_some();
+        let named_its_start =
+            request.cursor.is_some() || request.since.is_some() || request.from.is_some();
         judged.outcome().map_err(|failure| match failure.error_type {
             ErrorType::ExpectationFailed if !named_its_start => {
                 bench.anchors().explain_pause(start.time, failure)

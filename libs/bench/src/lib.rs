@@ -8,6 +8,7 @@ mod handler;
 pub mod handlers;
 mod judging;
 pub mod lens;
+pub mod past;
 pub mod scan;
 pub mod starts;
 pub mod step;

@@ -1,5 +1,6 @@
 //! What the reading tools share: where to start, what to select, waiting, and gaps.
 
+mod between;
 mod lead_in;
 mod page;
 
@@ -64,6 +65,8 @@ pub struct Scan<'a> {
     /// The position after the last event that was visited or passed over.
     pub cursor: Seq,
     gaps: Vec<Event>,
+    /// The gaps before `end` that were recorded only after it.
+    pub later_gaps: Vec<Event>,
     /// When a device last sent bytes, among the events that were visited.
     last_text: MonoTime,
     deadline: Option<MonoTime>,
@@ -106,6 +109,7 @@ impl<'a> Scan<'a> {
             end,
             complete_until: now,
             gaps: Vec::new(),
+            later_gaps: Vec::new(),
             last_text: MonoTime::MIN,
             deadline: wait.filter(|wait| !wait.0.is_zero()).map(|wait| now + wait.0),
         };
@@ -117,12 +121,6 @@ impl<'a> Scan<'a> {
     pub fn only(mut self, selection: Selection) -> Self {
         self.filter = (!self.reader.narrow(&selection)).then_some(selection);
         self
-    }
-
-    /// Stops at `end`, which is no later than the present, and waits for nothing.
-    #[must_use]
-    pub fn ending_at(self, end: Seq) -> Self {
-        Self { end: end.min(self.end), deadline: None, ..self }
     }
 
     pub fn now(&self) -> MonoTime {
@@ -236,6 +234,6 @@ impl<'a> Scan<'a> {
         let mut outages = self.timeline.open_gaps();
         outages.retain(|outage| is_selected(self.resources, outage) && !was_seen(outage));
         let was_passed = |gap: &&Event| gap.seq < self.cursor || gap.seq == Seq::FIRST;
-        GapView::all_in(outages.iter().chain(&self.gaps).filter(was_passed))
+        GapView::all_in(outages.iter().chain(&self.gaps).filter(was_passed).chain(&self.later_gaps))
     }
 }

@@ -3,17 +3,20 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use rigd_api::moment::{Bounds, Moment};
 use rigd_api::ops::{Expect, ExpectKind};
-use rigd_base::Failure;
 use rigd_base::pattern::Pattern;
 use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{MonoTime, Name, Seq};
 use rigd_judge::expect::Expectation;
 use rigd_judge::recurrence::{self, Recurrence};
 use rigd_judge::start::{StartPoint, StimulusSearch};
+use rigd_judge::stretch::Stretch;
 use rigd_judge::until::text_before;
 
 use crate::bench::Bench;
+use crate::past::{Past, Recorded};
 use crate::timeline::visit_from;
 
 /// Outside a test, a stimulus that is older than this is taken to be done with.
@@ -47,6 +50,8 @@ async fn asked_or_anchored(
     } else if let Some(Span(since)) = request.since {
         let cursor = bench.position_at(now - since, bench.settle().await?).await?;
         return Ok(StartPoint::at(cursor, now - since));
+    } else if let Some(from) = request.from {
+        return at_moment(bench, from).await;
     }
     let Some(anchor) = bench.anchors().anchor_of(expectation, now) else {
         return Ok(StartPoint::at(end, now));
@@ -56,6 +61,18 @@ async fn asked_or_anchored(
         && expectation.first_deadline().is_none()
         && expectation.subject().pattern().is_some();
     Ok(expectation.start_from(if forbids_text { anchor } else { exact }, now))
+}
+
+async fn at_moment(bench: &dyn Bench, from: Moment) -> Result<StartPoint, Failure> {
+    let recorded = Recorded(bench);
+    let Stretch { from, asked_from, .. } =
+        recorded.locate(Bounds { from: Some(from), to: None }, None, &[]).await?;
+    if asked_from.is_some() {
+        let summary =
+            format!("cannot judge, since nothing was recorded before {}", recorded.in_words(from));
+        return Err(Failure::new(ErrorType::Inconclusive, summary, "start later"));
+    }
+    Ok(StartPoint::at(from.seq, from.time))
 }
 
 /// Where judging from a cursor that a caller names begins.

@@ -1,5 +1,6 @@
 //! All that the rig sends on a CAN bus (the restbus and its faults, replays and loads), and the
-//! audit of what a bus has carried. Nothing here waits or reads a clock: it is told the time.
+//! audit and statistics of what a bus has carried. Nothing here waits or reads a clock: it is told
+//! the time.
 
 pub mod audit;
 pub mod counters;
@@ -12,5 +13,6 @@ pub mod log;
 mod refusal;
 pub mod replay;
 pub mod restbus;
+pub mod stats;
 mod time_text;
 pub mod wave;

@@ -106,7 +106,7 @@ pub fn unreadable(name: &str, cause: &rigd_logfiles::Error) -> Failure {
 
 /// Turns a log's timestamps into times that never go back.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct LogClock {
+pub struct LogClock {
     pub offset: WallOffset,
     latest: Option<MonoTime>,
 }

@@ -20,6 +20,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 pub struct Feed {
     bench: Bench,
     request: Follow,
+    until: Option<Seq>,
     /// This is no earlier than the moment from which the daemon counted the request's duration.
     began: Instant,
     stream: EventStream,
@@ -36,9 +37,19 @@ impl Feed {
         request: Follow,
         trigger: Option<Trigger>,
     ) -> Result<Self, Failure> {
-        let stream = open(bench.connect().await?, trigger.as_ref(), request.clone()).await?;
-        let bench = bench.clone();
-        Ok(Self { bench, request, began: Instant::now(), stream, end: None, trigger, fired: None })
+        Self::start_until(bench, request, None, trigger).await
+    }
+
+    /// With `until`, the request starts at a cursor, and stops short of that position in the past.
+    pub async fn start_until(
+        bench: &Bench,
+        request: Follow,
+        until: Option<Seq>,
+        trigger: Option<Trigger>,
+    ) -> Result<Self, Failure> {
+        let stream = open(bench.connect().await?, trigger.as_ref(), request.clone(), until).await?;
+        let (bench, began) = (bench.clone(), Instant::now());
+        Ok(Self { bench, request, until, began, stream, end: None, trigger, fired: None })
     }
 
     pub fn resources(&self) -> &[Name] {
@@ -69,12 +80,15 @@ impl Feed {
         while let Some(gaps) = self.stream.next().await? {
             trigger.add_gaps(gaps);
         }
-        let fired = self.stream.fired.take().ok_or_else(|| trigger.never_fired())?;
+        let fired =
+            self.stream.fired.take().filter(|fired| self.until.is_none_or(|end| fired.seq < end));
+        let fired = fired.ok_or_else(|| trigger.never_fired())?;
         (trigger.on_fired)(&fired);
         self.request.duration = Some(fired.left);
         self.began = Instant::now();
         self.stream.cursor = fired.start;
         self.trigger = None;
+        self.until = fired.end;
         self.fired = Some(fired);
         self.end = None;
         self.resume(None).await
@@ -108,22 +122,15 @@ impl Feed {
     async fn resume(&mut self, at_most: Option<Duration>) -> Result<(), Failure> {
         let connection = self.bench.connect().await?;
         let left = self.request.duration.map(|all| all.saturating_sub(self.began.elapsed()));
-        if left == Some(Duration::ZERO) && self.end.is_none() && self.fired.is_none() {
+        if left == Some(Duration::ZERO)
+            && self.end.is_none()
+            && self.fired.is_none()
+            && self.until.is_none()
+        {
             self.end = Some(self.find_end().await?);
         }
         let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
-        let stream = match self.fired.as_ref().and_then(|fired| fired.end) {
-            Some(end) => {
-                let past = CaptureExport {
-                    cursor: Some(self.cursor().min(end)),
-                    end_cursor: Some(end),
-                    resources: rest.resources,
-                    ..Default::default()
-                };
-                connection.export(&past).await?
-            }
-            None => open(connection, self.trigger.as_ref(), rest).await?,
-        };
+        let stream = open(connection, self.trigger.as_ref(), rest, self.until).await?;
         if stream.timeline != self.stream.timeline {
             return Err(Failure::new(
                 ErrorType::HistoryReplaced,
@@ -153,10 +160,22 @@ async fn open(
     connection: Connection,
     trigger: Option<&Trigger>,
     follow: Follow,
+    until: Option<Seq>,
 ) -> Result<EventStream, Failure> {
-    match trigger {
-        Some(trigger) => connection.watch(trigger.watch(follow)).await,
-        None => connection.follow(follow).await,
+    match (trigger, follow.start, until) {
+        (Some(trigger), ..) => connection.watch(trigger.watch(follow)).await,
+        (None, Start::Cursor(cursor), Some(end)) => {
+            let (cursor, resources) = (Some(cursor.min(end)), follow.resources);
+            connection
+                .export(&CaptureExport {
+                    cursor,
+                    end_cursor: until,
+                    resources,
+                    ..Default::default()
+                })
+                .await
+        }
+        (None, ..) => connection.follow(follow).await,
     }
 }
 

@@ -106,10 +106,7 @@ impl Session {
             return Err(too_long(tool));
         }
         let known = Tool::named(tool).ok();
-        // Other tools have nothing to report, and may be those of a daemon that knows no such
-        // request.
-        let is_long = known.is_some_and(|tool| tool.spec.uninterruptible);
-        let ask = match is_long && Reporter::current().is_watched() {
+        let ask = match Reporter::current().is_watched() {
             true => Ask::WatchedCall { tool: tool.to_owned(), arguments },
             false => Ask::Call { tool: tool.to_owned(), arguments },
         };

@@ -179,6 +179,7 @@ gap_causes! {
     Unplugged "unplugged" "the interface or device was absent or could not be opened";
     DaemonDown "daemon_down" "rigd was not recording";
     NotKept "not_kept" "this part of history is no longer in memory and is not on disk";
+    Unreadable "unreadable" "a part of a log cannot be read, or its time steps back";
     BridgeLate "bridge_late" "a CAN bridge handed frames over so late that their times are not known";
     SampleMissed "sample_missed" "the probe or the bench computer was too late for a variable's samples";
     NotSampled "not_sampled" "a variable could not be sampled, for the reason that its channel's status gives";

@@ -96,6 +96,11 @@ impl WallTime {
         Self(seconds * MICROS_PER_SECOND + nanos / 1000)
     }
 
+    /// Takes a timestamp as results give it.
+    pub fn from_secs_f64(seconds: f64) -> Self {
+        Self((seconds * MICROS_PER_SECOND as f64).round() as i64)
+    }
+
     pub fn now() -> Self {
         Self(SystemTime::UNIX_EPOCH.elapsed().map_or(0, micros))
     }

@@ -31,7 +31,6 @@ mod search;
 mod steps;
 mod submission;
 mod tables;
-mod traces;
 mod verdict;
 
 pub use self::clock::{as_of, now};
@@ -42,4 +41,3 @@ pub use self::search::{Counts, excerpt};
 pub use self::submission::Submission;
 pub use self::tables::files::{Sources, SuiteEntry, sha256};
 pub use self::tables::results::Numbered;
-pub use self::traces::thinned;

@@ -83,7 +83,7 @@ impl History {
         &self,
         channel: &str,
         run: Option<RunRef>,
-        since: Option<f64>,
+        (since, until): (Option<f64>, Option<f64>),
         most: usize,
     ) -> Result<Vec<ChannelPoint>, Failure> {
         self.read(|db| {
@@ -91,7 +91,8 @@ impl History {
             let filter = Filter::default()
                 .and("source = ?", Some(channel))
                 .and("run = ?", run.map(|run| run.run_id.0))
-                .and("taken_at >= ?", since);
+                .and("taken_at >= ?", since)
+                .and("taken_at < ?", until);
             let mut query = db.prepare_cached(&format!(
                 "SELECT taken_at, value, unit, run, outcome FROM measurements
                  WHERE {filter} ORDER BY id DESC"

@@ -15,6 +15,15 @@ pub enum Error {
     Invalid(String),
 }
 
+impl Error {
+    pub const fn remedy(&self) -> &'static str {
+        match self {
+            Self::Io(_) => "name a log file that you may read, or - for standard input",
+            _ => "check the file, or name its format with --input-format",
+        }
+    }
+}
+
 /// Something that the user should hear of, after which reading goes on if it can.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {

@@ -9,7 +9,8 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use rigd_frames::WallTime;
 
-/// The zone of a start time in ASC, BLF or TRC, none of which records it. The default is UTC.
+/// The zone of a time that does not say it, as the start of an ASC, BLF or TRC file does not.
+/// The default is UTC.
 #[derive(Clone, Debug)]
 pub struct Zone(TimeZone);
 
@@ -34,7 +35,28 @@ impl FromStr for Zone {
     }
 }
 
+impl From<TimeZone> for Zone {
+    fn from(rules: TimeZone) -> Self {
+        Self(rules)
+    }
+}
+
 impl Zone {
+    /// The zone of this computer, or UTC if it has none.
+    pub fn local() -> Self {
+        Self(TimeZone::system())
+    }
+
+    pub const fn rules(&self) -> &TimeZone {
+        &self.0
+    }
+
+    /// Gives `time` in a format of `strftime`, or as seconds if it counts from the start of a log.
+    pub fn in_words(&self, time: WallTime, format: &str) -> String {
+        let civil = self.civil(time).ok().filter(|civil| civil.year() > 1970);
+        civil.map_or_else(|| time.to_string(), |civil| civil.strftime(format).to_string())
+    }
+
     pub(crate) fn instant(&self, civil: DateTime) -> Option<WallTime> {
         Some(WallTime::from_micros(self.0.to_timestamp(civil).ok()?.as_microsecond()))
     }

@@ -1,102 +1,65 @@
-//! What a trigger waits for, as `--trigger` and the rig file write it. See `docs/reference/triggers.md`.
+//! What `find` looks for and a trigger waits for. `docs/reference/conditions.md` has the language.
 
+mod bits;
 mod comparison;
+mod syntax;
+mod term;
 #[cfg(test)]
 mod tests;
+mod words;
 
-use rigd_base::pattern::Pattern;
-use rigd_base::text::{printable, shortened};
-use rigd_base::{ErrorType, Failure, limits, suggest};
-use rigd_frames::Name;
+use std::time::Duration;
 
+use rigd_base::Failure;
+use rigd_frames::stored::Schema;
+use rigd_frames::{Name, Selection};
+
+pub use self::bits::Bits;
 pub use self::comparison::{Comparison, references};
+pub use self::syntax::Logic;
+pub use self::term::{Term, TermKind};
 use crate::file::RigFile;
-use crate::tables::ResourceKind;
-
-const ERROR_FRAME: &str = "error_frame";
-const FORMS: &str = "write `Message.Signal > 75`, `PORT ~ PATTERN` or `error_frame`, and in a \
-                     shell put it in single quotes";
 
 /// A condition whose names were found in a rig file.
 #[derive(Clone, Debug)]
-pub enum Condition {
-    Signal(Box<Comparison>),
-    Text {
-        port: Name,
-        pattern: Pattern,
-    },
-    /// An error frame on the bus, or on any bus if none is named.
-    ErrorFrame {
-        bus: Option<Name>,
-    },
+pub struct Condition {
+    pub terms: Vec<Term>,
+    /// How the terms are joined. It refers to them by their index.
+    pub logic: Logic,
 }
 
 impl Condition {
     pub fn parse(text: &str, rig: &RigFile) -> Result<Self, Failure> {
-        if text.len() > limits::PATTERN_BYTES {
-            return Err(Failure::invalid_argument(
-                format!("the condition is longer than {} bytes", limits::PATTERN_BYTES),
-                "shorten it",
-            ));
-        }
-        let (subject, test) =
-            text.split_at(text.find(['~', '<', '>', '=', '!']).unwrap_or(text.len()));
-        if let Some(pattern) = test.strip_prefix('~').or_else(|| test.strip_prefix("=~")) {
-            let port = resource(subject, ResourceKind::Uart, rig)?;
-            return Ok(Self::Text {
-                port,
-                pattern: Pattern::new("the pattern", unquoted(pattern))?,
-            });
-        }
-        let (bus, subject) = match subject.split_once(':') {
-            Some((bus, rest)) => (Some(resource(bus, ResourceKind::Can, rig)?), rest.trim()),
-            None => (None, subject.trim()),
-        };
-        if subject.is_empty() {
-            Err(malformed(text, "it names nothing"))
-        } else if rig.uart.contains_key(subject) && rig.catalog.signal(None, subject).is_err() {
-            Err(malformed(text, "a port takes `~` and a pattern"))
-        } else if !test.is_empty() {
-            let comparison = Comparison::parse(rig, bus.as_ref(), subject, test)?;
-            Ok(Self::Signal(Box::new(comparison)))
-        } else if !subject.replace(['-', ' '], "_").eq_ignore_ascii_case(ERROR_FRAME) {
-            let guess = suggest::did_you_mean(subject, [ERROR_FRAME]);
-            Err(malformed(text, &format!("it compares nothing{guess}")))
-        } else if rig.can.is_empty() {
-            Err(Failure::invalid_argument("the rig has no bus to have an error frame", FORMS))
-        } else {
-            Ok(Self::ErrorFrame { bus })
-        }
+        let mut terms = Vec::new();
+        let logic = syntax::parse(text, &mut |typed| {
+            let first = terms.len();
+            terms.extend(Term::parse(typed, rig)?);
+            let each = (first..terms.len())
+                .map(|index| Logic::Term { index, is_instant: terms[index].is_instant() });
+            Ok(Logic::any(each.collect()))
+        })?;
+        Ok(Self { terms, logic })
     }
 
-    /// The bus or port that it looks at, or `None` for every bus.
-    pub fn resource(&self) -> Option<&Name> {
-        match self {
-            Self::Signal(comparison) => Some(comparison.bus()),
-            Self::Text { port, .. } => Some(port),
-            Self::ErrorFrame { bus } => bus.as_ref(),
+    /// The buses and ports that it looks at.
+    pub fn resources(&self) -> Vec<Name> {
+        let mut names = Vec::from_iter(self.terms.iter().map(|term| term.resource.clone()));
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// The events that bear on it.
+    pub fn selection(&self) -> Selection {
+        let clock_steps = Selection::of(&self.resources()).kinds(&[Schema::Clock]);
+        self.terms.iter().map(Term::selection).fold(clock_steps, Selection::or)
+    }
+
+    /// Takes off a `for` that applies to the whole, and gives its duration.
+    pub fn without_duration(self) -> (Self, Duration) {
+        match self.logic {
+            Logic::For(logic, duration) => (Self { terms: self.terms, logic: *logic }, duration),
+            _ => (self, Duration::ZERO),
         }
     }
-}
-
-fn malformed(text: &str, why: &str) -> Failure {
-    let summary = format!("`{}` is not a condition: {why}", shortened(text.trim(), 128));
-    Failure::invalid_argument(printable(&summary), FORMS)
-}
-
-fn resource(typed: &str, kind: ResourceKind, rig: &RigFile) -> Result<Name, Failure> {
-    let typed = typed.trim();
-    let known = rig.resources().filter(|&(_, other)| other == kind).map(|(name, _)| name);
-    known.clone().find(|name| &***name == typed).cloned().ok_or_else(|| {
-        let guess = suggest::did_you_mean(typed, known.map(|name| &**name));
-        let summary = format!("the rig has no {} `{}`{guess}", kind.noun(), shortened(typed, 64));
-        Failure::new(ErrorType::UnknownResource, printable(&summary), FORMS)
-    })
-}
-
-/// Takes off the spaces around `text`, and then one pair of quotes.
-fn unquoted(text: &str) -> &str {
-    let text = text.trim();
-    let within = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-    within('"').or_else(|| within('\'')).unwrap_or(text)
 }

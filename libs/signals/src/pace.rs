@@ -123,12 +123,15 @@ impl Pace {
         }
     }
 
-    /// Whether the latest frame is too old at `time` to tell the present value. What has no period
-    /// is sent when it changes, and so its latest value stands.
+    /// The last time at which the latest frame tells the present value. What has no period is sent
+    /// when it changes, and so its latest value stands.
+    pub fn fresh_until(&self) -> Option<MonoTime> {
+        let is_limited =
+            self.given.or(self.declared).is_some() || self.intervals.len() >= FEWEST_INTERVALS;
+        Some(self.last_heard.filter(|_| is_limited)? + self.longest_pause_so_far())
+    }
+
     pub fn is_stale_at(&self, time: MonoTime) -> bool {
-        let is_limited = self.given.or(self.declared).is_some();
-        let is_too_old = |last: MonoTime| time.since(last) > self.longest_pause_so_far();
-        (is_limited || self.intervals.len() >= FEWEST_INTERVALS)
-            && self.last_heard.is_some_and(is_too_old)
+        self.fresh_until().is_some_and(|until| time > until)
     }
 }

@@ -48,16 +48,33 @@ pub(crate) enum Carried {
 
 impl Message {
     pub(crate) fn carried(&self, index: usize, data: &[u8]) -> Carried {
-        let (signal, payload) = (&self.signals[index], Payload::new(data));
-        let Some(bits) = self.bits_of(signal, &payload) else {
+        self.carried_in(&self.signals[index], &Payload::new(data))
+    }
+
+    /// Visits each signal that the multiplexers select, with its index and its value if that is valid.
+    pub fn decode_valid(&self, data: &[u8], mut visit: impl FnMut(usize, Option<Value>)) {
+        let payload = Payload::new(data);
+        for (index, signal) in self.signals.iter().enumerate() {
+            match self.carried_in(signal, &payload) {
+                Carried::OtherPage => {}
+                Carried::Value(value, None) => visit(index, Some(value)),
+                Carried::Value(..) | Carried::TooShort => visit(index, None),
+            }
+        }
+    }
+
+    #[inline]
+    fn carried_in(&self, signal: &Signal, payload: &Payload) -> Carried {
+        let Some(bits) = self.bits_of(signal, payload) else {
             let is_deselected = self.selectors(signal).any(|selector| {
-                let page = self.signals[selector.multiplexer].field.read(&payload);
+                let page = self.signals[selector.multiplexer].field.read(payload);
                 page.is_some_and(|page| !selector.accepts(page))
             });
             return if is_deselected { Carried::OtherPage } else { Carried::TooShort };
         };
         let value = signal.scale.physical(bits);
-        let is_marker = || bits.count_ones() == signal.bit_length() || signal.label(data).is_some();
+        let is_marker =
+            || bits.count_ones() == signal.bit_length() || signal.label(payload.data()).is_some();
         let flaw = if !value.as_f64().is_finite() {
             Some(Flaw::NotANumber)
         } else {

@@ -45,6 +45,17 @@ _ListSignalsSignals = TypedDict("_ListSignalsSignals", {"signal_name": 'str', "m
 _ListSignalsResult = TypedDict("_ListSignalsResult", {"ok": 'bool', "summary": 'str', "message_count": 'int', "signal_count": 'int', "signals": 'list[_ListSignalsSignals]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _SignalReadPoints = TypedDict("_SignalReadPoints", {"timestamp": 'float', "value": 'float | None'}, total=False)
 _SignalReadResult = TypedDict("_SignalReadResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "unit": 'str', "value": 'float | None', "unusable": 'str | None', "own": 'bool', "label": 'str | None', "timestamp": 'float | None', "age": 'float | None', "count": 'int', "invalid_count": 'int', "min": 'float | None', "max": 'float | None', "points": 'list[_SignalReadPoints]', "thinned": 'bool', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_FindMatches = TypedDict("_FindMatches", {"from": 'float', "to": 'float', "duration": 'float', "cursor": 'int', "on": 'str', "begins_unseen": 'bool', "ends_unseen": 'bool', "events": 'list[dict[str, Any]]'}, total=False)
+_FindUnknown = TypedDict("_FindUnknown", {"from": 'float', "to": 'float', "why": 'str'}, total=False)
+_FindResult = TypedDict("_FindResult", {"ok": 'bool', "summary": 'str', "from": 'float', "to": 'float', "count": 'int', "held_for": 'float', "matches": 'list[_FindMatches]', "unknown_for": 'float', "unknown": 'list[_FindUnknown]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "next": 'str | float | None'}, total=False)
+_StatsBusesLoad = TypedDict("_StatsBusesLoad", {"from": 'float', "frames": 'int', "percent": 'float | None', "gap": 'bool'}, total=False)
+_StatsBuses = TypedDict("_StatsBuses", {"bus": 'str', "frames": 'int', "error_frames": 'int', "load_percent": 'float | None', "peak_percent": 'float | None', "load": 'list[_StatsBusesLoad]'}, total=False)
+_StatsIds = TypedDict("_StatsIds", {"bus": 'str', "id": 'int', "extended": 'bool', "message": 'str | None', "count": 'int', "first": 'float', "last": 'float', "period": 'float | None', "jitter": 'float | None', "min_interval": 'float | None', "max_interval": 'float | None', "lengths": 'list[int]', "changing": 'str', "constant": 'str', "flips": 'list[int]'}, total=False)
+_StatsSignals = TypedDict("_StatsSignals", {"bus": 'str', "name": 'str', "unit": 'str', "count": 'int', "invalid": 'int', "min": 'float | None', "max": 'float | None', "mean": 'float | None'}, total=False)
+_StatsDifferences = TypedDict("_StatsDifferences", {"kind": 'Literal["id", "bit", "signal", "length", "period"]', "bus": 'str', "id": 'int', "extended": 'bool', "byte": 'int | None', "bit": 'int | None', "signal": 'str | None', "here": 'str', "there": 'str'}, total=False)
+_StatsResult = TypedDict("_StatsResult", {"ok": 'bool', "summary": 'str', "from": 'float', "to": 'float', "buses": 'list[_StatsBuses]', "ids": 'list[_StatsIds]', "signals": 'list[_StatsSignals]', "differences": 'list[_StatsDifferences]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool'}, total=False)
+_StatsAgainst = TypedDict("_StatsAgainst", {"from": 'str | float | None', "to": 'str | float | None'}, total=False)
+_LocateSpanResult = TypedDict("_LocateSpanResult", {"ok": 'bool', "summary": 'str', "from": 'float', "to": 'float', "cursor": 'int', "end_cursor": 'int'}, total=False)
 _SignalSamplesSamples = TypedDict("_SignalSamplesSamples", {"time": 'float', "timestamp": 'float', "value": 'float | None', "own": 'bool', "cursor": 'int'}, total=False)
 _SignalSamplesResult = TypedDict("_SignalSamplesResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "from": 'float', "until": 'float', "samples": 'list[_SignalSamplesSamples]', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _ProcessStartResult = TypedDict("_ProcessStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "started": 'list[str]', "cursor": 'int'}, total=False)
@@ -174,8 +185,8 @@ _UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str'
 _ExpectCycle = TypedDict("_ExpectCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
 _ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "deadline_missed": 'bool', "came_after": 'float | None', "count": 'int', "invalid_count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None'}, total=False)
-_ExpectArguments = TypedDict("_ExpectArguments", {"channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
-_ExpectConditionExpect = TypedDict("_ExpectConditionExpect", {"signal": 'str | None', "channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_ExpectArguments = TypedDict("_ExpectArguments", {"channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None', "from": 'str | float | None'}, total=False)
+_ExpectConditionExpect = TypedDict("_ExpectConditionExpect", {"signal": 'str | None', "channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None', "from": 'str | float | None'}, total=False)
 _ExpectConditionStart = TypedDict("_ExpectConditionStart", {"cursor": 'int', "time": 'int', "counts_from": 'int', "asked": 'int'}, total=False)
 _SimStartResult = TypedDict("_SimStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "messages": 'list[str]', "skipped": 'dict[str, str]', "cursor": 'int'}, total=False)
 _SignalSetResult = TypedDict("_SignalSetResult", {"ok": 'bool', "summary": 'str', "job": 'int', "cursor": 'int'}, total=False)
@@ -240,6 +251,9 @@ CanReadResult = _CanReadResult
 UartReadResult = _UartReadResult
 ListSignalsResult = _ListSignalsResult
 SignalReadResult = _SignalReadResult
+FindResult = _FindResult
+StatsResult = _StatsResult
+LocateSpanResult = _LocateSpanResult
 SignalSamplesResult = _SignalSamplesResult
 SleepResult = _LeaseReleaseResult
 ProcessStartResult = _ProcessStartResult
@@ -359,7 +373,7 @@ class Tools:
         "Start here. It lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
         return self._invoke("rig_status", locals())
 
-    def timeline(self, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
+    def timeline(self, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
         "Show CAN frames, serial lines, channel values, crashes, driving actions and gaps in order on one clock: what happened around a failure, and who did what."
         return self._invoke("timeline", locals())
 
@@ -387,7 +401,7 @@ class Tools:
         "End a stop, so that clients can drive again. Outputs keep their safe values. It is for people, so it is not listed."
         return self._invoke("rig_resume", locals())
 
-    def can_read(self, bus: str, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, ids: Sequence[str | int] | None = None) -> CanReadResult:
+    def can_read(self, bus: str, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, ids: Sequence[str | int] | None = None) -> CanReadResult:
         "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. Reading consumes nothing. Pass the cursor of can_send to see what followed it."
         return self._invoke("can_read", locals())
 
@@ -399,9 +413,21 @@ class Tools:
         "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. A DBC can have thousands, so give `search` or `message`."
         return self._invoke("list_signals", locals())
 
-    def signal_read(self, signal: str, *, bus: str | None = None, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, max_interval: str | float | None = None, own: bool | None = None, invalid: bool | None = None, limit: int | None = None) -> SignalReadResult:
+    def signal_read(self, signal: str, *, bus: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, max_interval: str | float | None = None, own: bool | None = None, invalid: bool | None = None, limit: int | None = None) -> SignalReadResult:
         "Read a signal from the recording: its present value if that is valid and fresh, or with `since` or `cursor` a window, thinned so that peaks survive."
         return self._invoke("signal_read", locals())
+
+    def find(self, condition: str, *, from_: str | float | None = None, to: str | float | None = None, around: str | float | None = None, limit: int | None = None) -> FindResult:
+        "Find every time that a condition held in the recording, however long that is. A gap, or a signal that stayed away, is `unknown`."
+        return self._invoke("find", locals())
+
+    def stats(self, *, from_: str | float | None = None, to: str | float | None = None, buses: Sequence[str] | None = None, ids: Sequence[str | int] | None = None, against: _StatsAgainst | None = None, limit: int | None = None) -> StatsResult:
+        "For each id its count, period, jitter and changing bits; each signal's range and mean; bus load over time. Or what differs between two spans, down to the bit."
+        return self._invoke("stats", locals())
+
+    def locate_span(self, *, from_: str | float | None = None, to: str | float | None = None) -> LocateSpanResult:
+        "Turn times into cursors, and cursors into times."
+        return self._invoke("locate_span", locals())
 
     def signal_samples(self, signal: str, *, bus: str | None = None, cursor: int | None = None, resume: bool | None = None, wait: str | float | None = None, own: bool | None = None, limit: int | None = None) -> SignalSamplesResult:
         "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
@@ -435,7 +461,7 @@ class Tools:
         "Check a firmware file against the chip, flash and verify it, start it, and optionally wait for its console to send a pattern. A file that is refused leaves the old firmware running. It ends a debug session."
         return self._invoke("flash_firmware", locals())
 
-    def capture_export(self, *, capture: str | None = None, since: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
+    def capture_export(self, *, capture: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
         "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file. Without it, the result holds the log, a part at a time."
         return self._invoke("capture_export", locals())
 
@@ -587,7 +613,7 @@ class Tools:
         "Send one frame at a paced rate or share of the bus for a while, and report what was seen on the bus. With `response_id`, measure latency percentiles against limits. It fails if the rate falls short, a limit is passed, or nothing was measured."
         return self._invoke("can_load", locals())
 
-    def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None, own: bool | None = None) -> BusAuditResult:
+    def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None, own: bool | None = None) -> BusAuditResult:
         "Check a bus's recording, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
 
@@ -607,7 +633,7 @@ class Tools:
         "List stored measurements with their conditions, limits, instrument and unit under test. A test that was retried has those of its last attempt."
         return self._invoke("query_measurements", locals())
 
-    def channel_history(self, channel: str, *, since: str | float | None = None, run_id: str | int | None = None, last_n: int | None = None, max_points: int | None = None, cursor: int | None = None) -> ChannelHistoryResult:
+    def channel_history(self, channel: str, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, run_id: str | int | None = None, last_n: int | None = None, max_points: int | None = None, cursor: int | None = None) -> ChannelHistoryResult:
         "Show a channel's values over time: its changes on the recorded timeline, and what runs measured on it."
         return self._invoke("channel_history", locals())
 

@@ -1,5 +1,6 @@
 //! `can_read`.
 
+use rigd_api::moment::Bounds;
 use rigd_api::ops::{CanFrames, CanRead};
 use rigd_api::view::FrameView;
 use rigd_base::values::IdFilter;
@@ -12,7 +13,7 @@ const LOOK_BACK: Duration = Duration::from_secs(1);
 
 impl Answer for CanRead {
     async fn answer(&self, call: &Call<'_>) -> Result<CanFrames, Failure> {
-        let CanRead { bus, since, cursor, wait, limit, ids } = self;
+        let CanRead { bus, since, from, to, cursor, wait, limit, ids } = self;
         call.setup.bus(bus)?;
         let mut page = scan::Page::new(*limit);
         let waits = wait.is_some_and(|wait| !wait.0.is_zero());
@@ -24,7 +25,8 @@ impl Answer for CanRead {
         let selection = Selection::of(buses)
             .kinds(&[Schema::Can])
             .headers(move |frame| IdFilter::any_selects(&ids, frame));
-        let mut scan = Scan::begin(&timeline, buses, start, *wait).await?.only(selection);
+        let bounds = Bounds::of(*from, *to, *since, *cursor);
+        let mut scan = Scan::between(&timeline, buses, bounds, start, *wait).await?.only(selection);
         let database = call.setup.file.catalog.of(bus);
         let (mut frames, mut values) = (Vec::new(), 0);
         let stop = scan.collect(&mut frames, |frames, event| {
@@ -34,7 +36,7 @@ impl Answer for CanRead {
                 }
                 let mut view = FrameView::new(event, frame, *origin);
                 values += database.map_or(0, |database| view.decode(frame, database));
-                page.count(|| serde_json::json!(view));
+                page.count(|| &view);
                 frames.push(view);
             }
             ControlFlow::Continue(())

@@ -5,8 +5,10 @@ mod kept;
 
 use std::io;
 
+use rigd_api::moment::Bounds;
 use rigd_api::ops::{Base64, CaptureExport, Exported};
 use rigd_api::view::{EventView, GapView};
+use rigd_bench::past::{Past, Recorded};
 use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
@@ -40,7 +42,7 @@ pub struct Export<'a> {
 impl<'a> Export<'a> {
     /// With a `limit` of events, it stops where one result is full.
     pub async fn begin(
-        control: &'a Control,
+        control: &'a Arc<Control>,
         captures: &Arc<Captures>,
         setup: &Setup,
         request: &CaptureExport,
@@ -52,7 +54,8 @@ impl<'a> Export<'a> {
             (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
             Source::Kept(kept)
         } else {
-            let history = History::open(&control.hw.timeline, setup, request).await?;
+            let request = with_cursors(request, &LiveBench::of(control, setup)).await?;
+            let history = History::open(&control.hw.timeline, setup, &request).await?;
             (result.cursor, result.end_cursor) = (history.start, Some(history.end));
             Source::History(history)
         };
@@ -119,6 +122,22 @@ impl<'a> Export<'a> {
         }
         result
     }
+}
+
+/// Turns `from` and `to` into positions.
+async fn with_cursors(
+    request: &CaptureExport,
+    timeline: &dyn TimelineView,
+) -> Result<CaptureExport, Failure> {
+    let CaptureExport { since, from, to, cursor, end_cursor, .. } = *request;
+    let bounds = Bounds::of(from, to, since, cursor);
+    if bounds == Bounds::default() {
+        return Ok(request.clone());
+    }
+    let stretch =
+        Recorded(timeline).locate(bounds, Some(history::LOOK_BACK), &request.resources).await?;
+    let end_cursor = end_cursor.or(to.map(|_| stretch.to.seq));
+    Ok(CaptureExport { since: None, cursor: Some(stretch.from.seq), end_cursor, ..request.clone() })
 }
 
 impl Answer for CaptureExport {

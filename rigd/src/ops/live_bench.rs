@@ -53,17 +53,23 @@ enum Authority<'a> {
 }
 
 impl<'a> LiveBench<'a> {
-    pub fn reading(call: &Call<'a>) -> Self {
+    /// The bench as it is, for nobody in particular.
+    pub fn of(control: &'a Arc<Control>, setup: &'a Setup) -> Self {
         Self {
-            control: call.control,
-            setup: call.setup,
-            token: call.token,
-            lens: call.lens,
-            anchors: Arc::clone(call.anchors),
+            control,
+            setup,
+            token: None,
+            lens: None,
+            anchors: Arc::default(),
             authority: Authority::None,
             resource: Name::rig(),
-            cursor: call.hw.timeline.end(),
+            cursor: control.hw.timeline.end(),
         }
+    }
+
+    pub fn reading(call: &Call<'a>) -> Self {
+        let anchors = Arc::clone(call.anchors);
+        Self { token: call.token, lens: call.lens, anchors, ..Self::of(call.control, call.setup) }
     }
 
     pub fn driving(call: &Call<'a>, permit: &'a Permit<'a>) -> Self {

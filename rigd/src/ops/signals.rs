@@ -1,5 +1,6 @@
 //! `list_signals` and `signal_read`.
 
+use rigd_api::moment::Bounds;
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
 use rigd_api::view::{GapView, json_number};
 use rigd_frames::{MonoTime, WallTime};
@@ -24,19 +25,20 @@ impl Answer for ListSignals {
 
 impl Answer for SignalRead {
     async fn answer(&self, call: &Call<'_>) -> Result<SignalValues, Failure> {
-        let SignalRead { bus, since, cursor, wait, max_interval, limit, .. } = self;
+        let SignalRead { bus, since, from, to, cursor, wait, max_interval, limit, .. } = self;
         bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
         let latest = Latest::new(self.reader(&call.setup.file)?, max_interval.map(|age| age.0));
         let timeline = &LiveBench::reading(call);
         let start = cursor.map(Start::Cursor).or(since.map(|Span(since)| Start::Since(since)));
-        let read = match start {
-            Some(start) => {
+        let read = match self.reads_a_window() {
+            true => {
                 let thinner = Thinner::new(limit.unwrap_or(scan::DEFAULT_ITEMS));
                 let mut read = Read::new(latest, MonoTime::MIN, Some(thinner));
-                read.scan(timeline, start, *wait).await?;
+                let start = start.unwrap_or(Start::Recent(LOOKS_BACK[2]));
+                read.scan(timeline, Bounds::of(*from, *to, *since, *cursor), start, *wait).await?;
                 read
             }
-            None => read_present(timeline, &latest, self).await?,
+            false => read_present(timeline, &latest, self).await?,
         };
         read.latest.reader().check_one_sender()?;
         Ok(read.into_values())
@@ -50,7 +52,8 @@ async fn read_present(
 ) -> Result<Read, Failure> {
     let read_back = async |back: Duration, wait: Option<Span>| {
         let mut read = Read::new(latest.clone(), timeline.now() - back, None);
-        read.scan(timeline, Start::Recent(back + latest.look_back()), wait).await?;
+        read.scan(timeline, Bounds::default(), Start::Recent(back + latest.look_back()), wait)
+            .await?;
         Ok::<_, Failure>(read)
     };
     let [shorter @ .., longest] = LOOKS_BACK;
@@ -128,12 +131,13 @@ impl Read {
     async fn scan(
         &mut self,
         timeline: &dyn TimelineView,
+        bounds: Bounds,
         start: Start,
         wait: Option<Span>,
     ) -> Result<(), Failure> {
         let buses = [self.latest.reader().bus().clone()];
         let selection = self.latest.reader().selection();
-        let mut scan = Scan::begin(timeline, &buses, start, wait).await?.only(selection);
+        let mut scan = Scan::between(timeline, &buses, bounds, start, wait).await?.only(selection);
         loop {
             let mut visit = |event: &Event| {
                 self.observe(event);

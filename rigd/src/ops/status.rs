@@ -9,7 +9,7 @@ use rigd_api::view::GapView;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{FrameFormat, Origin};
 use rigd_rigfile::RigFile;
-use rigd_rigfile::condition::Condition;
+use rigd_rigfile::condition::{Condition, TermKind};
 use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::channels;
@@ -167,11 +167,12 @@ impl Answer for RigStatus {
 /// A trigger on error frames would wait in vain on a bus that hides them.
 fn warn_of_blind_triggers(status: &mut Status, file: &RigFile) {
     for trigger in status.triggers.iter_mut().filter(|trigger| trigger.problem.is_none()) {
-        let Ok(Condition::ErrorFrame { bus: named }) = Condition::parse(&trigger.when, file) else {
-            continue;
-        };
-        let mut watched =
-            status.buses.iter().filter(|bus| named.as_ref().is_none_or(|name| *name == bus.name));
+        let Ok(Condition { terms, .. }) = Condition::parse(&trigger.when, file) else { continue };
+        let of_errors = terms.iter().filter(|term| matches!(term.kind, TermKind::ErrorFrame));
+        let mut watched = status
+            .buses
+            .iter()
+            .filter(|bus| of_errors.clone().any(|term| term.resource == bus.name));
         trigger.problem = watched.find_map(|bus| {
             let Problem { what, remedy } = bus.link.hides_errors()?;
             let what = format!("trigger {} can miss errors on {}: {what}", trigger.name, bus.name);

@@ -1,9 +1,9 @@
+use rigd_api::moment::Bounds;
 use rigd_api::ops::{Timeline, TimelineEvents};
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::values::IdFilter;
 use rigd_bench::scan::Page;
 use rigd_frames::{Origin, Selection};
-use serde_json::json;
 
 use super::prelude::*;
 
@@ -41,7 +41,7 @@ impl Lines {
             let index = begun.unwrap_or_else(|| {
                 let body = Body::Uart { bytes: Vec::new(), origin };
                 let line = Event { seq, body, resource: event.resource.clone(), ..*event };
-                page.count(|| json!(EventView::from(&line)));
+                page.count(|| EventView::from(&line));
                 events.push(line);
                 events.len() - 1
             });
@@ -51,7 +51,7 @@ impl Lines {
                     self.unfinished.push((event.resource.clone(), origin, index));
                 }
             }
-            page.count(|| json!(String::from_utf8_lossy(piece)));
+            page.count(|| String::from_utf8_lossy(piece));
             self.bytes += piece.len();
             seq = seq.advanced(piece.len() as u64);
         }
@@ -73,7 +73,7 @@ fn selection(Timeline { resources, kinds, ids, .. }: &Timeline) -> Selection {
 
 impl Answer for Timeline {
     async fn answer(&self, call: &Call<'_>) -> Result<TimelineEvents, Failure> {
-        let Timeline { since, cursor, wait, limit, resources, kinds, .. } = self;
+        let Timeline { since, from, to, cursor, wait, limit, resources, kinds, .. } = self;
         for name in resources.iter().filter(|name| !name.is_rig()) {
             call.setup.kind_of(name)?;
         }
@@ -81,7 +81,9 @@ impl Answer for Timeline {
         let start =
             scan::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
         let timeline = LiveBench::reading(call);
-        let mut scan = Scan::begin(&timeline, resources, start, *wait).await?.only(selection(self));
+        let bounds = Bounds::of(*from, *to, *since, *cursor);
+        let mut scan =
+            Scan::between(&timeline, resources, bounds, start, *wait).await?.only(selection(self));
         let (mut events, mut lines) = (Vec::new(), Lines::default());
         let stop = scan.collect(&mut events, |events, event| {
             // An answer must not be shown before its cause, as part of the prompt that preceded
@@ -96,7 +98,7 @@ impl Answer for Timeline {
                 }
                 _ if page.is_full(events.len()) => return ControlFlow::Break(event.seq),
                 _ => {
-                    page.count(|| json!(EventView::from(event)));
+                    page.count(|| EventView::from(event));
                     events.push(event.clone());
                 }
             }

@@ -1,8 +1,6 @@
 //! `hilctl flash`, `hilctl reset` and `hilctl probe`
 
-use indicatif::{ProgressBar, ProgressStyle};
-use rigd_api::ops::{Boot, FlashFirmware, Json, ProbeTarget, Probed, ResetMode, ResetTarget};
-use rigd_base::progress::{self, Progress};
+use rigd_api::ops::{Boot, FlashFirmware, ProbeTarget, Probed, ResetMode, ResetTarget};
 use rigd_base::values::Address;
 use rigd_client::upload;
 use serde::Deserialize;
@@ -113,7 +111,7 @@ pub async fn flash(args: FlashArgs, bench: &Bench, json: bool) -> Result<()> {
         port,
         mass_erase: args.mass_erase.then_some(true),
     };
-    show(call_with_bar(&mut connection, &request).await, json)
+    show(output::with_progress(connection.call_untyped(&request)).await, json)
 }
 
 pub async fn reset(args: ResetArgs, bench: &Bench, json: bool) -> Result<()> {
@@ -127,22 +125,6 @@ pub async fn probe(args: ProbeArgs, bench: &Bench, json: bool) -> Result<()> {
     let request = ProbeTarget { target: args.chip.target };
     let reply = bench.call_untyped(&request).await?;
     if json { output::print_json(&reply) } else { output::print(&describe(&reply.parse()?)) }
-}
-
-/// The bar is drawn on stderr, and only if that is a terminal.
-async fn call_with_bar(connection: &mut Connection, request: &impl Json) -> Result<Reply, Failure> {
-    let style = ProgressStyle::with_template("{msg:12} [{bar:40}] {percent:>3}%");
-    let bar =
-        ProgressBar::no_length().with_style(style.expect("it is valid").progress_chars("=> "));
-    let draw = |Progress { stage, done, total }| {
-        bar.set_length(total.unwrap_or(done + 1));
-        bar.set_position(done);
-        bar.set_message(printable(&stage));
-        std::future::ready(())
-    };
-    let outcome = progress::watched(connection.call_untyped(request), draw).await;
-    bar.finish_and_clear();
-    outcome
 }
 
 /// Prints what the console sent, also when that was not what was waited for.

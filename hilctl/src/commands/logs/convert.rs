@@ -2,11 +2,13 @@
 
 use std::io;
 
+use rigd_export::transcript::Format as Written;
 use rigd_logfiles::{Format, Writer};
 use rigd_project::destination::Destination;
 
 use super::BUFFER_BYTES;
 use crate::log_input::{InputArgs, format_parser, read_log};
+use crate::output_format;
 use crate::prelude::*;
 
 const EXAMPLES: &str = "\
@@ -40,19 +42,11 @@ pub struct Args {
 
 impl Args {
     fn format(&self, json: bool) -> Result<Format> {
-        let for_stdout = if json { Format::Jsonl } else { Format::Candump };
-        let implied = match self.output.as_os_str() == "-" {
-            true => Some(for_stdout),
-            false => Format::of_extension(&self.output),
-        };
-        self.format.or(implied).filter(|format| Format::WRITTEN.contains(format)).ok_or_else(|| {
-            Error::input(
-                format!(
-                    "the name {} asks for no format that can be written",
-                    self.output.display()
-                ),
-                "end it in .log, .asc, .blf, .pcapng, .mcap or .jsonl, or give --format",
-            )
+        let file = Some(&*self.output).filter(|path| path.as_os_str() != "-");
+        let (flag, writable) = (self.format.map(Written::Log), Format::WRITTEN.map(Written::Log));
+        Ok(match output_format::choose(flag, file, json && file.is_none(), writable.into_iter())? {
+            Some(Written::Log(format)) => format,
+            _ => Format::Candump,
         })
     }
 }

@@ -5,19 +5,24 @@ mod options;
 use std::fs::OpenOptions;
 use std::io::{self, IsTerminal, Write};
 
+use rigd_api::moment::{Bounds, Moment};
 use rigd_api::stream::{Follow, Start};
 use rigd_base::values::IdFilter;
-use rigd_client::feed::{self, Feed};
+use rigd_client::feed;
 use rigd_export::transcript::{Format, IDLE, Transcript};
 use rigd_frames::Seq;
+use rigd_project::destination::Destination;
 use rigd_project::interrupt::Interrupt;
+use rigd_signals::catalog::Catalog;
 use tokio::signal::unix::SignalKind;
 use tokio::time::{sleep, timeout};
 
-use self::options::{DecodeArgs, TriggerArgs, USUAL_FORMAT, format_parser};
+use self::options::{DecodeArgs, TriggerArgs};
+pub use self::options::{USUAL_FORMAT, format_parser};
 use crate::output::Sink;
 use crate::output_format;
 use crate::prelude::*;
+use crate::source::{Events, Source, SpanArgs};
 
 /// This is how far `--no-follow` looks back unless told.
 const RECENT: Duration = Duration::from_secs(10);
@@ -33,6 +38,8 @@ Examples:
   hilctl capture can0                              Follow a bus until Ctrl-C
   hilctl capture can0 console --since 1m           A bus and a port, from a minute ago
   hilctl capture can0 --since 10s --no-follow      Only what has just happened
+  hilctl capture can0 --from 14:30 --to 14:35      Five minutes of the recording
+  hilctl capture --log drive.blf --since 1m        The last minute of a log
   hilctl capture can0 --id 100-1FF --count 20      Twenty frames of a range of ids
   hilctl capture can0 --decode                     With signals, by the DBCs of the rig
   hilctl capture can0 --duration 5s -o drive.log   A log that canplayer replays
@@ -48,12 +55,8 @@ pub struct Args {
     #[arg(value_name = "NAME")]
     names: Vec<Name>,
 
-    /// Start this long ago, such as 10s or 5m.
-    #[arg(long, value_name = "TIME")]
-    since: Option<Span>,
-
     /// Start at the cursor of an earlier result.
-    #[arg(long, value_name = "N", conflicts_with = "since")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["since", "from"])]
     cursor: Option<u64>,
 
     /// Stop at the present. With no --since or --cursor, look back 10s.
@@ -61,7 +64,7 @@ pub struct Args {
     no_follow: bool,
 
     /// Stop this long from now.
-    #[arg(long, value_name = "TIME", conflicts_with = "no_follow")]
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["no_follow", "to", "log"])]
     duration: Option<Span>,
 
     /// Stop after this many frames and lines of serial text.
@@ -89,6 +92,9 @@ pub struct Args {
     reconnect: Option<Span>,
 
     #[command(flatten)]
+    span: SpanArgs,
+
+    #[command(flatten)]
     trigger: TriggerArgs,
 }
 
@@ -102,26 +108,54 @@ impl Args {
         Ok(chosen.unwrap_or(USUAL_FORMAT))
     }
 
-    fn reconnect_timeout(&self, bench: &Bench) -> Duration {
-        let usual =
-            if bench.connector().local_socket().is_none() { RECONNECT } else { Duration::ZERO };
-        self.reconnect.map_or(usual, |span| span.0)
+    fn reconnect_timeout(&self, source: &Source) -> Duration {
+        let is_remote =
+            matches!(source, Source::Bench(bench, _) if bench.connector().local_socket().is_none());
+        self.reconnect.map_or(if is_remote { RECONNECT } else { Duration::ZERO }, |span| span.0)
     }
 
-    fn request(&self, bench: &Bench) -> Follow {
-        let start = match (self.since, self.cursor) {
-            (Some(Span(since)), _) => Start::Since(since),
-            (None, Some(cursor)) => Start::Cursor(Seq(cursor)),
-            (None, None) if self.no_follow => bench.start_or(Start::Recent(RECENT)),
-            (None, None) => bench.start_or(Start::Now),
-        };
+    async fn events<'a>(&self, source: &'a Source) -> Result<Events<'a>> {
+        let mut bounds = self.span.bounds();
+        bounds.from = bounds.from.or(self.cursor.map(|cursor| Moment::cursor(Seq(cursor))));
+        let start =
+            source.start_or(if self.no_follow { Start::Recent(RECENT) } else { Start::Now });
         let duration =
             if self.no_follow { Some(Duration::ZERO) } else { self.duration.map(|span| span.0) };
-        Follow { resources: self.names.clone(), start, duration }
+        let usual = Follow { resources: self.names.clone(), start, duration };
+        source.events(bounds, usual, self.trigger.trigger()).await
     }
 }
 
-pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+/// Writes all that lies within `bounds` and has happened. Returns the number of its gaps.
+pub async fn copy_past(
+    source: &Source,
+    bounds: Bounds,
+    format: Format,
+    file: Option<&Path>,
+) -> Result<u64> {
+    let usual = Follow { resources: Vec::new(), start: Start::Now, duration: Some(Duration::ZERO) };
+    let feed = source.events(bounds, usual, None).await?;
+    let catalog = match format {
+        Format::Table(_) => source.required_catalog(feed.resources(), &[]).await?,
+        Format::Log(_) => Catalog::default(),
+    };
+    let transcript = Transcript::new(format, catalog, Vec::new(), None);
+    let mut capture =
+        Capture { feed, reconnect_timeout: Duration::ZERO, transcript, sink: sink(file).await? };
+    let outcome = capture.copy_until(std::future::pending()).await;
+    capture.finish(file).await?;
+    outcome??;
+    Ok(capture.transcript.gaps())
+}
+
+async fn sink(file: Option<&Path>) -> Result<Sink> {
+    match file {
+        Some(path) => Sink::create(path).await,
+        None => Sink::stdout(),
+    }
+}
+
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     if args.ids.len() > limits::ID_FILTERS {
         let (count, limit) = (args.ids.len(), limits::ID_FILTERS);
         let summary = format!("{count} id filters are more than the limit of {limit}");
@@ -132,8 +166,16 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         let summary = "the format is binary, and standard output is a terminal";
         return Err(Error::input(summary, "name a file with -o, or use a pipe"));
     }
-    let feed = Feed::start(bench, args.request(bench), args.trigger.trigger()).await?;
-    if let Some(condition) = &args.trigger.condition {
+    if let Some((file, log)) = args.file().zip(args.span.log.as_ref()) {
+        // It refuses to write over the log.
+        drop(Destination::open(file, [log])?);
+    }
+    let source = args.span.open(&bench, &args.decoding.databases)?;
+    let feed = args.events(&source).await?;
+    if args.file().is_none() {
+        source.hide_progress();
+    }
+    if let Some(condition) = args.trigger.condition.as_ref().filter(|_| args.span.log.is_none()) {
         output::note(&format!("Waiting for {}", condition.trim()));
     }
     let stop = Interrupt::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
@@ -142,7 +184,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         sleep(GRACE).await;
     };
     tokio::select! {
-        outcome = capture(&args, format, bench, feed, &stop) => outcome,
+        outcome = capture(&args, format, &source, feed, &stop) => outcome,
         () = stuck => Err(Error::Local("the output is blocked, so its last lines are lost".into())),
     }
 }
@@ -150,17 +192,14 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
 async fn capture(
     args: &Args,
     format: Format,
-    bench: &Bench,
-    feed: Feed,
+    source: &Source,
+    feed: Events<'_>,
     stop: &Interrupt,
 ) -> Result<()> {
-    let catalog = args.decoding.catalog(format, args.file(), bench, feed.resources());
+    let catalog = args.decoding.catalog(format, args.file(), source, feed.resources());
     let catalog = catalog.await?;
     // Only now that the daemon has agreed may an earlier capture be replaced.
-    let sink = match args.file() {
-        Some(path) => Sink::create(path).await?,
-        None => Sink::stdout()?,
-    };
+    let sink = sink(args.file()).await?;
     if let Some(path) = args.file() {
         let names: Vec<&str> = feed.resources().iter().map(|name| &**name).collect();
         output::remark(&format!(
@@ -171,14 +210,13 @@ async fn capture(
     }
     let transcript = Transcript::new(format, catalog, args.ids.clone(), args.count);
     let mut capture =
-        Capture { feed, reconnect_timeout: args.reconnect_timeout(bench), transcript, sink };
+        Capture { feed, reconnect_timeout: args.reconnect_timeout(source), transcript, sink };
     let outcome = capture.copy(stop).await;
-    if matches!(outcome, Ok(Ended::Interrupted)) {
-        let cursor = capture.feed.cursor();
+    if let (Ok(Ended::Interrupted), Events::Feed(feed)) = (&outcome, &capture.feed) {
+        let cursor = feed.cursor();
         output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));
     }
-    capture.transcript.finish();
-    let flushed = capture.flush().await.and_then(|()| capture.mend_header(args.file()));
+    let flushed = capture.finish(args.file()).await;
     let lines = capture.transcript.output.count;
     let gaps = capture.transcript.gaps();
     match flushed.and(outcome) {
@@ -203,15 +241,15 @@ enum Ended {
     Interrupted,
 }
 
-struct Capture {
-    feed: Feed,
+struct Capture<'a> {
+    feed: Events<'a>,
     /// This says how long to try to reconnect.
     reconnect_timeout: Duration,
     transcript: Transcript,
     sink: Sink,
 }
 
-impl Capture {
+impl Capture<'_> {
     async fn copy(&mut self, stop: &Interrupt) -> Result<Ended> {
         loop {
             let lost = match self.copy_until(stop.requested()).await? {
@@ -222,13 +260,15 @@ impl Capture {
                 }
                 Err(lost) => lost,
             };
+            let Events::Feed(feed) = &mut self.feed else { return Err(lost.into()) };
             output::warn(&format!("{}; reconnecting", lost.summary));
             let reconnected = tokio::select! {
-                outcome = self.feed.reconnect(lost.clone(), self.reconnect_timeout) => outcome,
+                outcome = feed.reconnect(lost.clone(), self.reconnect_timeout) => outcome,
                 () = stop.requested() => Err(lost),
             };
+            let cursor = feed.cursor();
             reconnected.map_err(|failure| self.cut_short(failure))?;
-            output::warn(&format!("reconnected; going on from cursor {}", self.feed.cursor()));
+            output::warn(&format!("reconnected; going on from cursor {cursor}"));
         }
     }
 
@@ -262,8 +302,11 @@ impl Capture {
     /// The stream lags the bus a little, and a script that sends a frame and then stops the capture
     /// expects to find that frame in it.
     async fn catch_up(&mut self) -> Result<Ended> {
+        let Events::Feed(feed) = &mut self.feed else {
+            return Err(Error::Local("stopped before the end of the log".into()));
+        };
         // The daemon may have got the same Ctrl-C.
-        if !matches!(timeout(CATCH_UP, self.feed.catch_up()).await, Ok(Ok(()))) {
+        if !matches!(timeout(CATCH_UP, feed.catch_up()).await, Ok(Ok(()))) {
             return Ok(Ended::Interrupted);
         }
         let ended = self.copy_until(sleep(CATCH_UP)).await?;
@@ -271,8 +314,14 @@ impl Capture {
     }
 
     fn cut_short(&self, failure: Failure) -> Failure {
-        failure
-            .or_cause(format!("to go on from here, capture with --cursor {}", self.feed.cursor()))
+        let Events::Feed(feed) = &self.feed else { return failure };
+        failure.or_cause(format!("to go on from here, capture with --cursor {}", feed.cursor()))
+    }
+
+    async fn finish(&mut self, file: Option<&Path>) -> Result<()> {
+        self.transcript.finish();
+        self.flush().await?;
+        self.mend_header(file)
     }
 
     async fn flush(&mut self) -> Result<()> {

@@ -10,11 +10,9 @@ use rigd_api::ops::UartWrite;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_base::values::Hex;
-use rigd_client::EventStream;
 use rigd_client::resources::Resource;
 use rigd_frames::{Body, Origin};
 use rigd_project::interrupt::Interrupt;
-use rigd_rigfile::ResourceKind;
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -23,6 +21,7 @@ use self::raw_mode::RawMode;
 use self::screen::Screen;
 use crate::output::Sink;
 use crate::prelude::*;
+use crate::source::{Events, Source, SpanArgs};
 
 const CTRL_C: u8 = 0x03;
 const CTRL_RIGHT_BRACKET: u8 = 0x1d;
@@ -45,10 +44,6 @@ pub struct Args {
     /// This is the serial port's name.
     port: Name,
 
-    /// First show what came within this time, such as 1m.
-    #[arg(long, value_name = "TIME")]
-    since: Option<Span>,
-
     /// Pass on the device's bytes unchanged, which gives it control of your terminal.
     #[arg(long)]
     raw: bool,
@@ -56,22 +51,52 @@ pub struct Args {
     /// Go on showing output for this long once piped input has ended.
     #[arg(long, value_name = "TIME", default_value = "1s")]
     linger: Span,
+
+    #[command(flatten)]
+    span: SpanArgs,
 }
 
-pub async fn run(args: Args, bench: &Bench) -> Result<()> {
-    let mut connection = bench.connect().await?;
-    let port = Resource::find(&mut connection, &args.port).await?;
-    if port.kind != ResourceKind::Uart {
-        let remedy = format!("see its frames with `hilctl capture {}`", port.name);
-        return Err(Error::input(format!("{} is a CAN bus, not a serial port", port.name), remedy));
+pub async fn run(args: Args, bench: BenchArgs) -> Result<()> {
+    let source = args.span.open(&bench, &[])?;
+    if source.buses(std::slice::from_ref(&args.port)).await.is_ok() {
+        let remedy = format!("see its frames with `hilctl capture {}`", args.port);
+        return Err(Error::input(format!("{} is a CAN bus, not a serial port", args.port), remedy));
     }
-    let start = args.since.map_or(bench.start_or(Start::Now), |since| Start::Since(since.0));
-    let follow = Follow { resources: vec![port.name.clone()], start, duration: None };
-    let stream = bench.connect().await?.follow(follow).await?;
-    let stop = Interrupt::on_termination_or_quit()?;
+    let follow = Follow {
+        resources: vec![args.port.clone()],
+        start: source.start_or(Start::Now),
+        duration: None,
+    };
+    let stream = source.events(args.span.bounds(), follow, None).await?;
+    source.hide_progress();
     let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
     let screen = (!args.raw).then(|| Screen::new(io::stdout().is_terminal(), colour));
     let mut display = Display { screen, sink: Sink::stdout()?, gap_seen: false };
+    match &source {
+        Source::Bench(bench, _) if args.span.to.is_none() => {
+            converse(&args, bench, &mut display, stream).await?
+        }
+        // Nothing can be typed into the past.
+        _ => {
+            display.show(stream).await?;
+            display.finish().await?;
+        }
+    }
+    if display.gap_seen {
+        return Err(Error::Local("there was a gap, so output may be missing".into()));
+    }
+    Ok(())
+}
+
+async fn converse(
+    args: &Args,
+    bench: &Bench,
+    display: &mut Display,
+    stream: Events<'_>,
+) -> Result<()> {
+    let mut connection = bench.connect().await?;
+    let port = Resource::find(&mut connection, &args.port).await?;
+    let stop = Interrupt::on_termination_or_quit()?;
     let interactive = io::stdin().is_terminal();
     let raw_mode = interactive.then(|| RawMode::enter(args.raw)).transpose()?;
     let access = if port.writable { "" } else { ", read-only: the rig file allows no uart_write" };
@@ -93,11 +118,7 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     };
     let _ = timeout(LEAVE_TIMEOUT, display.finish()).await;
     drop(raw_mode);
-    outcome?;
-    if display.gap_seen {
-        return Err(Error::Local("there was a gap, so output may be missing".into()));
-    }
-    Ok(())
+    outcome
 }
 
 struct Display {
@@ -107,7 +128,7 @@ struct Display {
 }
 
 impl Display {
-    async fn show(&mut self, mut stream: EventStream) -> Result<()> {
+    async fn show(&mut self, mut stream: Events<'_>) -> Result<()> {
         while let Some(events) = stream.next().await? {
             let mut shown = Vec::new();
             for event in &events {

@@ -3,16 +3,15 @@
 use rigd_api::ops::RigStatus;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
-use rigd_client::resources;
 use rigd_frames::Body;
-use rigd_logfiles::{Item, Record, RecordedGap};
+use rigd_logfiles::{Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
 use rigd_signals::Signal;
 use rigd_signals::catalog::Catalog;
 
-use crate::log_input::{InputArgs, read_items};
 use crate::prelude::*;
+use crate::source::{Source, SpanArgs};
 
 const MOST_SIGNALS: usize = 32;
 /// How far a plot of the recording looks back unless told.
@@ -37,10 +36,6 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
 
-    /// Read this log, or - for stdin, instead of the bench's recording
-    #[arg(long, value_name = "FILE", requires = "databases", conflicts_with_all = ["since", "duration"])]
-    log: Option<PathBuf>,
-
     /// Decode with this DBC instead of the rig's; give the option once for each
     #[arg(long = "dbc", value_name = "FILE")]
     databases: Vec<PathBuf>,
@@ -49,16 +44,12 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     bus: Option<String>,
 
-    /// Start this long ago [default: 1m, or now with --duration]
-    #[arg(long, value_name = "TIME")]
-    since: Option<Span>,
-
-    /// Go on for this long from now
-    #[arg(long, value_name = "TIME")]
+    /// Go on for this long from now. Without it or a start, the last minute is drawn
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["to", "log"])]
     duration: Option<Span>,
 
     #[command(flatten)]
-    input: InputArgs,
+    span: SpanArgs,
 }
 
 type Render = fn(&Plot<'_>) -> String;
@@ -112,36 +103,23 @@ impl Args {
 pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     args.check()?;
     let render = renderer(&args.output)?;
-    let destination = Destination::open(&args.output, args.databases.iter().chain(&args.log))?;
-    let Some(log) = &args.log else {
-        return from_rig(args, &bench.open()?, render, destination).await;
-    };
-    let catalog = dbcs::catalog_of(&args.databases)?;
-    let mut traces = args.traces(&args.signals, &catalog, None)?;
-    let selected =
-        |record: &Record| args.bus.as_ref().is_none_or(|bus| *bus == record.channel.to_string());
-    let summary = read_items(log, &args.input, false, |item| {
-        match item {
-            Item::Frame(record) if selected(record) => traces.add(record)?,
-            Item::Warning(warning) if warning.lost_data() => match warning.gap() {
-                Some(gap) => traces.gaps.add(gap),
-                None => traces.gaps.add_here(),
-            },
-            _ => {}
+    let out = Destination::open(&args.output, args.databases.iter().chain(&args.span.log))?;
+    let past = args.span.open(&bench, &args.databases)?;
+    // A log's channel 0 is its bus can0.
+    let numbered = |typed: &String| {
+        if args.span.log.is_some() && typed.parse::<u16>().is_ok() {
+            format!("can{typed}")
+        } else {
+            typed.clone()
         }
-        Ok(())
-    })?;
-    let source = log.file_name().filter(|name| *name != "-").unwrap_or("standard input".as_ref());
-    write(&traces.finish(source.display().to_string()), render, destination)?;
-    summary.into_result()
-}
-
-async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) -> Result<()> {
-    let bus = args.bus.as_deref().map(str::parse::<Name>).transpose().map_err(|error| {
-        Error::input(format!("--bus: {error}"), "`hilctl status` lists the buses")
-    })?;
-    let mut connection = bench.connect().await?;
-    let mut channels = connection.call(&RigStatus {}).await?.channels;
+    };
+    let bus = args.bus.as_ref().map(|typed| numbered(typed).parse::<Name>()).transpose().map_err(
+        |error| Error::input(format!("--bus: {error}"), "`hilctl status` lists the buses"),
+    )?;
+    let mut channels = match &past {
+        Source::Bench(bench, _) => bench.call(&RigStatus {}).await?.channels,
+        Source::Log(_) => Vec::new(),
+    };
     channels.retain(|channel| args.signals.iter().any(|typed| *typed == *channel.name));
     let mut signals = args.signals.clone();
     signals.retain(|typed| channels.iter().all(|channel| *typed != *channel.name));
@@ -150,11 +128,11 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
     let described = Vec::from_iter(described);
     let mut buses = match signals.is_empty() {
         true => Vec::new(),
-        false => resources::buses(&mut connection, bus.as_slice()).await?,
+        false => past.buses(bus.as_slice()).await?,
     };
     let catalog = match args.databases.as_slice() {
         _ if signals.is_empty() => Catalog::default(),
-        [] => dbcs::required(bench, &buses, &[]).await?,
+        [] => past.required_catalog(&buses, &[]).await?,
         paths => dbcs::catalog_of(paths)?,
     };
     let mut traces = args.traces(&signals, &catalog, bus.as_ref())?;
@@ -164,14 +142,16 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
         traces.want_channel(channel.name, signal);
     }
     let names: Vec<&str> = buses.iter().map(|bus| &**bus).collect();
-    let source = names.join(", ");
-    let start = match (args.since, args.duration) {
-        (Some(Span(since)), _) => Start::Since(since),
-        (None, Some(_)) => bench.start_or(Start::Now),
-        (None, None) => bench.start_or(Start::Recent(RECENT)),
+    let source = match args.span.log.as_deref().and_then(Path::file_name) {
+        Some(name) if name == "-" => "standard input".to_owned(),
+        Some(name) => name.display().to_string(),
+        None => names.join(", "),
     };
+    let start =
+        past.start_or(if args.duration.is_some() { Start::Now } else { Start::Recent(RECENT) });
     let duration = Some(args.duration.map_or(Duration::ZERO, |span| span.0));
-    let mut stream = connection.follow(Follow { resources: buses, start, duration }).await?;
+    let mut stream =
+        past.events(args.span.bounds(), Follow { resources: buses, start, duration }, None).await?;
     // One offset for all, so that a step of the wall clock does not tear the time axis.
     let (mut first_offset, mut has_gaps) = (None, false);
     while let Some(events) = stream.next().await? {
@@ -198,6 +178,7 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
             }
         }
     }
+    past.hide_progress();
     write(&traces.finish(source), render, out)?;
     if has_gaps {
         return Err(Error::Local("there are gaps, so values may be missing".into()));

@@ -10,13 +10,14 @@ use std::time::Instant;
 
 use rigd_api::stream::{Follow, Start};
 use rigd_client::traffic::Traffic;
-use rigd_client::{EventStream, resources};
+use rigd_frames::Body;
 use rigd_project::interrupt::Interrupt;
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::terminal::Screen;
 use self::view::View;
 use crate::prelude::*;
+use crate::source::{Events, SpanArgs};
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -24,6 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   hilctl watch                        Every bus, decoded by the DBCs of the rig
   hilctl watch can0 --dbc body.dbc    One bus, with your own DBC
+  hilctl watch --log drive.blf        The table as it was at the end of a log
 
 Keys: q quits, space pauses, / filters, s hides signals, c clears; arrows and page keys scroll.";
 
@@ -37,17 +39,20 @@ pub struct Args {
     /// Decode with this DBC instead of the rig's. Give the option once for each file.
     #[arg(long = "dbc", value_name = "FILE")]
     databases: Vec<PathBuf>,
+
+    #[command(flatten)]
+    span: SpanArgs,
 }
 
 pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     terminal::check()?;
-    let bench = bench.open()?;
-    let mut connection = bench.connect().await?;
-    let buses = resources::buses(&mut connection, &args.buses).await?;
-    let catalog = dbcs::of_buses(&bench, &buses, &args.databases).await?;
+    let source = args.span.open(&bench, &args.databases)?;
+    let buses = source.buses(&args.buses).await?;
+    let catalog = source.catalog(&buses, &args.databases).await?;
     let view = View::new(&buses);
     let follow = Follow { resources: buses, start: Start::Now, duration: None };
-    let stream = connection.follow(follow).await?;
+    let stream = source.events(args.span.bounds(), follow, None).await?;
+    source.hide_progress();
     let stop = Interrupt::on_termination_or_quit()?;
     let mut traffic = Traffic::new(&catalog);
     tokio::select! {
@@ -60,7 +65,7 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
 }
 
 async fn show<'a>(
-    mut stream: EventStream,
+    mut stream: Events<'_>,
     traffic: &mut Traffic<'a>,
     mut view: View<'a>,
 ) -> Result<()> {
@@ -69,6 +74,8 @@ async fn show<'a>(
     redraw.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // The bench's clock is known only from its events, and ours carries it on between them.
     let mut latest = (traffic.now, Instant::now());
+    // Once a span has ended, the table stays as it was then.
+    let mut has_ended = false;
     loop {
         // It counts the daemon's silence, so it must outlast redraws.
         let next = stream.next();
@@ -81,16 +88,18 @@ async fn show<'a>(
                     Some(ControlFlow::Break(())) | None => return Ok(()),
                 },
                 _ = redraw.tick() => {
-                    traffic.now = latest.0 + latest.1.elapsed();
+                    traffic.now = latest.0 + if has_ended { Duration::ZERO } else { latest.1.elapsed() };
                     screen.draw(|width, height| view.draw(width, height, traffic))?;
                     // However slow the terminal is, frames get their turn.
                     redraw.reset();
                 }
-                events = &mut next => break events?.unwrap_or_default(),
+                events = &mut next, if !has_ended => break events?,
             }
         };
+        has_ended = events.is_none();
+        let events = events.unwrap_or_default();
         events.iter().for_each(|event| traffic.add(event));
-        if let Some(last) = events.last() {
+        if let Some(last) = events.iter().rfind(|event| !matches!(event.body, Body::Gap(_))) {
             latest = (last.time, Instant::now());
         }
     }

@@ -1,14 +1,19 @@
 //! `hilctl measurements`, `hilctl steps` and `hilctl history`
 
+use rigd_api::moment::{Bounds, Day, Moment};
 use rigd_api::ops::{
     ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, StepsAction, StoredMeasurement,
     SuiteNode, TestStep,
 };
 use rigd_api::runs::RunRef;
+use rigd_bench::past::{self, Past};
+use rigd_frames::WallTime;
+use rigd_logfiles::Zone;
 use rigd_measure::{Outcome, conditions_in_words};
 use rigd_report::words;
 
 use crate::prelude::*;
+use crate::source::{Source, SpanArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,12 +58,22 @@ pub struct Choice {
     serial: Option<String>,
 
     /// Take only the runs that began since 2026-03-01, 2026-03-01T08:00:00Z, or 7d ago.
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, visible_alias = "from", value_name = "WHEN", value_parser = with_day)]
     since: Option<String>,
 
     /// Take only the runs that began by then. A date includes its day, in UTC.
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, visible_alias = "to", value_name = "WHEN", value_parser = with_day)]
     until: Option<String>,
+}
+
+/// The history knows no time of day, so that becomes the timestamp of its latest coming here.
+fn with_day(typed: &str) -> Result<String, Failure> {
+    let from = typed.parse().ok().filter(
+        |it| matches!(it, Moment::Civil { day, time: Some(_) } if !matches!(day, Day::Date(_))),
+    );
+    let (exact, _) =
+        Bounds { from, to: None }.exact(WallTime::default()..=WallTime::now(), &Zone::local())?;
+    Ok(exact.map_or_else(|| typed.to_owned(), |exact| Moment::Exact(exact).to_string()))
 }
 
 #[derive(Debug, clap::Args, Serialize)]
@@ -121,12 +136,8 @@ pub struct HistoryArgs {
     /// This is the channel's name, such as psu.current.
     channel: Name,
 
-    /// Look back this far [default: 1h of the recording, and all measurements]
-    #[arg(long, value_name = "DURATION")]
-    since: Option<Span>,
-
     /// Show only what this run measured.
-    #[arg(long = "run", value_name = "RUN")]
+    #[arg(long = "run", value_name = "RUN", conflicts_with = "log")]
     run_id: Option<RunRef>,
 
     /// Show only this many of the latest values.
@@ -137,9 +148,13 @@ pub struct HistoryArgs {
     #[arg(long, value_name = "N")]
     max_points: Option<usize>,
 
-    /// Go on where an earlier list ended.
-    #[arg(long, value_name = "N")]
+    /// Start at the cursor of an earlier result.
+    #[arg(long, value_name = "N", conflicts_with_all = ["since", "from", "log"])]
     cursor: Option<u64>,
+
+    #[command(flatten)]
+    #[serde(skip)]
+    span: SpanArgs,
 }
 
 fn outcome_cell(outcome: Outcome) -> Cell {
@@ -213,8 +228,18 @@ fn branch(suite: &SuiteNode) -> impl Iterator<Item = [Cell; 4]> {
     [own].into_iter().chain(tests)
 }
 
-pub async fn history(args: HistoryArgs, bench: &Bench, json: bool) -> Result<()> {
-    let points = bench.call(&request::<ChannelHistory>(&args)?).await?;
+pub async fn history(args: HistoryArgs, bench: BenchArgs, json: bool) -> Result<()> {
+    let source = args.span.open(&bench, &[])?;
+    let bounds = source.asking(args.span.bounds())?;
+    let request = ChannelHistory { from: bounds.from, to: bounds.to, ..request(&args)? };
+    let points = match &source {
+        Source::Bench(bench, _) => output::with_progress(bench.call(&request)).await?,
+        Source::Log(log) => {
+            let stretch = log.locate(bounds, None, &[]).await?;
+            past::channel_history(&request, log.source().past, Some(stretch), Vec::new()).await?
+        }
+    };
+    source.hide_progress();
     let row = |point: &ChannelPoint| {
         [
             Cell::plain(words::date(point.timestamp)),

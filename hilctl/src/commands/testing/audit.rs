@@ -1,16 +1,18 @@
 //! `hilctl audit`
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rigd_api::moment::{Bounds, Moment};
 use rigd_api::ops::{BusAudit, Finding, FindingKind, LogChannel};
 use rigd_base::values::IdFilter;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
 use rigd_client::{resources, upload};
-use rigd_frames::CanId;
+use rigd_frames::{CanId, WallTime};
 use serde::Deserialize;
 
 use crate::log_input::{InputArgs, read_items};
 use crate::prelude::*;
+use crate::source::{OpenLog, Source, SpanArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,23 +28,19 @@ Exit status: 0 only if there were frames, no gaps and no findings.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// This is a bus, or a log in any format that `hilctl convert` reads.
-    #[arg(value_name = "BUS|LOG")]
-    source: PathBuf,
+    #[arg(value_name = "BUS|LOG", required_unless_present = "log")]
+    source: Option<PathBuf>,
 
     /// Audit a log against this DBC, with no daemon. Give the option once for each file.
-    #[arg(long = "dbc", value_name = "FILE", conflicts_with_all = ["bus", "since", "duration"])]
+    #[arg(long = "dbc", value_name = "FILE", conflicts_with_all = ["bus", "duration"])]
     databases: Vec<PathBuf>,
 
     /// Audit a log by the rules of this bus [default: the rig's only one]
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["since", "duration"])]
+    #[arg(long, value_name = "NAME", conflicts_with = "duration")]
     bus: Option<Name>,
 
-    /// Look back this far [default: 10s, or not at all with --duration]
-    #[arg(long, value_name = "DURATION")]
-    since: Option<Span>,
-
-    /// Go on watching the bus for this long.
-    #[arg(long)]
+    /// Go on watching the bus for this long. Without it or a start, the last 10s are audited.
+    #[arg(long, conflicts_with_all = ["to", "log"])]
     duration: Option<Span>,
 
     /// Audit this bus of the log, if it has several.
@@ -68,6 +66,9 @@ pub struct Args {
     /// Audit the frames that the rig itself sent on the bus too, such as those of a replay.
     #[arg(long, conflicts_with_all = ["databases", "bus"])]
     own: bool,
+
+    #[command(flatten)]
+    span: SpanArgs,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = FindingKind> {
@@ -79,9 +80,11 @@ fn kind_parser() -> impl TypedValueParser<Value = FindingKind> {
 type Verdict = Result<Reply, Failure>;
 
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
-    let request = BusAudit {
+    let mut request = BusAudit {
         bus: Name::rig(),
-        since: args.since,
+        since: None,
+        from: None,
+        to: None,
         cursor: None,
         duration: args.duration,
         artifact: None,
@@ -93,9 +96,43 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         own: args.own,
     };
     request.check_rules()?;
+    let (span, mut bus) = (&args.span, args.bus);
+    let mut subject = span.log.clone().or(args.source.clone()).unwrap_or_default();
+    if let Some(named) = args.source.filter(|_| span.log.is_some()) {
+        let name = named.to_string_lossy().parse();
+        bus = Some(name.map_err(|_| {
+            Error::input("there are two logs", "name one, and its bus if you like")
+        })?);
+    }
+    let is_log = span.log.is_some()
+        || bus.is_some()
+        || !args.databases.is_empty()
+        || (subject.is_file() && subject.extension().is_some());
+    let _surveyed = match is_log && span.bounds() != Bounds::default() {
+        true => {
+            let log = OpenLog::open(&subject, &span.input, &bench, &[])?;
+            subject.clone_from(&log.path);
+            let log = Source::Log(Box::new(log));
+            let located = log.locate(span.bounds()).await?;
+            let at = |seconds| Moment::at(WallTime::from_secs_f64(seconds));
+            (request.from, request.to) = (Some(at(located.from)), span.to.map(|_| at(located.to)));
+            log.hide_progress();
+            Some(log)
+        }
+        false => None,
+    };
     let verdict = match args.databases.as_slice() {
-        [] => on_rig(&args.source, args.bus, request, &bench.open()?).await?,
-        databases => without_daemon(&args.source, databases, &request)?,
+        [] => {
+            let bench = bench.open()?;
+            if !is_log {
+                let asked = Bounds { from: span.from, to: span.to };
+                let Bounds { from, to } =
+                    Source::Bench(bench.clone(), span.input.zone_of_user()).asking(asked)?;
+                (request.since, request.from, request.to) = (span.since, from, to);
+            }
+            on_rig(&subject, bus, request, &bench).await?
+        }
+        databases => without_daemon(&subject, &span.input, databases, &request)?,
     };
     let findings = verdict.as_ref().err().and_then(|failure| failure.details.get("findings"));
     let findings = findings.and_then(|findings| Vec::<Finding>::deserialize(findings).ok());
@@ -106,7 +143,12 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     output::print_reply(&verdict?, json)
 }
 
-fn without_daemon(log: &Path, databases: &[PathBuf], rules: &BusAudit) -> Result<Verdict> {
+fn without_daemon(
+    log: &Path,
+    input: &InputArgs,
+    databases: &[PathBuf],
+    rules: &BusAudit,
+) -> Result<Verdict> {
     let shown = log.to_string_lossy();
     if shown != "-" && !log.exists() {
         return Err(Error::input(
@@ -117,9 +159,9 @@ fn without_daemon(log: &Path, databases: &[PathBuf], rules: &BusAudit) -> Result
     let database = dbcs::load(databases)?;
     let mut auditor = Auditor::new(&database, rules, |_| Default::default())?;
     let mut choice = ChannelChoice::new(rules.log_channel.as_ref());
-    let mut feed = LogFeed::default();
+    let mut feed = LogFeed::new(rules)?;
     // What could not be read reaches the verdict as gaps.
-    let _ = read_items(log, &InputArgs::default(), false, |item| {
+    let _ = read_items(log, input, false, |item| {
         feed.show(&mut auditor, &mut choice, item);
         Ok(())
     })?;
@@ -156,7 +198,7 @@ async fn on_rig(
             ));
         }
     }
-    Ok(connection.call_untyped(&request).await)
+    Ok(output::with_progress(connection.call_untyped(&request)).await)
 }
 
 fn describe(findings: &[Finding]) -> String {

@@ -1,8 +1,12 @@
 //! `hilctl expect`
 
+use rigd_api::moment::{Bounds, Moment};
 use rigd_api::ops::{Expect, SpanOrImplied};
+use rigd_bench::past;
+use rigd_frames::WallTime;
 
 use crate::prelude::*;
+use crate::source::{Source, SpanArgs, refuse_dbcs_without_log};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,13 +82,44 @@ pub struct Args {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     own: bool,
     /// Judge from this cursor, which a driving call returned.
-    #[arg(long, value_name = "POSITION")]
+    #[arg(long, value_name = "POSITION", conflicts_with_all = ["since", "from"])]
     cursor: Option<u64>,
-    /// Judge from this long ago.
-    #[arg(long, value_name = "DURATION")]
-    since: Option<Span>,
+    /// Decode the log with this DBC. Give the option once for each file.
+    #[arg(long = "dbc", value_name = "FILE")]
+    #[serde(skip)]
+    databases: Vec<PathBuf>,
+    #[command(flatten)]
+    #[serde(skip)]
+    span: SpanArgs,
 }
 
-pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    output::print_reply(&bench.call_untyped(&request::<Expect>(&args)?).await?, json)
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    refuse_dbcs_without_log(&args.span, &args.databases)?;
+    let mut expect: Expect = request(&args)?;
+    let source = args.span.open(&bench, &args.databases)?;
+    let bounds = source.asking(args.span.bounds())?;
+    let bounds = Bounds { from: bounds.from.or(expect.cursor.map(Moment::cursor)), ..bounds };
+    if bounds.to.is_some() {
+        if args.within.or(args.holds).or(args.never).or(args.silence).or(args.jitter).is_some()
+            || args.cycle_time.is_some()
+        {
+            return Err(Error::input(
+                "--to is the deadline for something to come",
+                "leave it out: the other option says how long is judged",
+            ));
+        }
+        let span = source.locate(bounds).await?;
+        expect.within = Some(Span(Duration::from_secs_f64((span.to - span.from).max(0.0))));
+        (expect.from, expect.cursor) = (Some(Moment::at(WallTime::from_secs_f64(span.from))), None);
+    } else if args.span.from.is_some() || args.span.log.is_some() {
+        (expect.from, expect.cursor) = (bounds.from, None);
+    } else {
+        expect.since = args.span.since;
+    }
+    let reply = match &source {
+        Source::Bench(bench, _) => output::with_progress(bench.call_untyped(&expect)).await?,
+        Source::Log(log) => Reply::success(&past::expect(&expect, &log.source()).await?),
+    };
+    source.hide_progress();
+    output::print_reply(&reply, json)
 }

@@ -20,6 +20,10 @@ pub struct CanRead {
     /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
     /// second but no earlier test, or starts now if there is a `wait`.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first matching frame if there is none yet.
@@ -57,6 +61,7 @@ impl Operation for CanRead {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, self.wait.is_some())?;
         check_wait("`wait`", self.wait)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
         check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)

@@ -14,6 +14,10 @@ pub struct CaptureExport {
     /// Start this long ago, such as "1m". With no `since`, `cursor` or `capture`, the export starts
     /// ten seconds before its end.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Start at an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// Stop this long ago. By default the export stops at the present.
@@ -105,15 +109,18 @@ impl Operation for CaptureExport {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, false)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
         check_at_most("the number of `resources`", self.resources.len(), limits::RESOURCES)?;
-        let ends = self.end.is_some() || self.end_cursor.is_some();
+        let ends = self.end.is_some() || self.end_cursor.is_some() || self.to.is_some();
         let (summary, remedy) = if self.end.is_some() && self.end_cursor.is_some() {
             ("`end` and `end_cursor` both say where to stop", "give only one")
-        } else if self.capture.is_some() && (self.since.is_some() || ends) {
+        } else if self.end.is_some() && self.to.is_some() {
+            ("`end` and `to` both say where to stop", "give only one")
+        } else if self.capture.is_some() && (self.since.is_some() || self.from.is_some() || ends) {
             (
                 "a kept capture has its own start and end",
-                "leave out `since`, `end` and `end_cursor`",
+                "leave out `since`, `from`, `to`, `end` and `end_cursor`",
             )
         } else if self.since.zip(self.end).is_some_and(|(since, end)| since <= end) {
             (

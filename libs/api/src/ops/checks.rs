@@ -6,6 +6,8 @@ use std::time::Duration;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 
+use crate::moment::Bounds;
+
 pub fn check_at_most<T: PartialOrd + std::fmt::Display>(
     what: &str,
     value: T,
@@ -97,4 +99,15 @@ pub fn check_suite_name(name: &str, example: &str) -> Result<(), Failure> {
 
 pub fn refuse_if(is_wrong: bool, summary: &str, remedy: &str) -> Result<(), Failure> {
     if is_wrong { Err(Failure::invalid_argument(summary, remedy)) } else { Ok(()) }
+}
+
+/// `waits` says whether the call is to go on beyond the present.
+pub fn check_bounds(since: Option<Span>, bounds: Bounds, waits: bool) -> Result<(), Failure> {
+    let has_two_starts = since.is_some() && bounds.from.is_some();
+    refuse_if(has_two_starts, "`since` and `from` both say where to start", "give only one")?;
+    refuse_if(
+        waits && bounds.to.is_some(),
+        "a span with `to` lies in the past",
+        "leave out `to`, or do not wait",
+    )
 }

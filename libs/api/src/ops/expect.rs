@@ -143,6 +143,8 @@ with_subject! {
         cursor: Seq,
         /// Judge from so long ago, in place of `cursor`.
         since: Span,
+        /// Judge from this time, written as for `find`.
+        from: Moment,
     }
 }
 
@@ -163,6 +165,12 @@ impl Operation for Expect {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        let has_two_starts = self.from.is_some() && (self.since.is_some() || self.cursor.is_some());
+        refuse_if(
+            has_two_starts,
+            "`from` says where to start, as `since` and `cursor` do",
+            "give only one",
+        )?;
         let explicit = |span| match span {
             Some(SpanOrImplied::Span(span)) => Some(span),
             _ => None,

@@ -317,6 +317,10 @@ pub struct ChannelHistory {
     /// How far to look back. By default the call covers an hour of the timeline, and all
     /// measurements.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Show only what this run measured.
     pub run_id: Option<RunRef>,
     /// Show only the latest so many values.
@@ -366,6 +370,7 @@ impl Operation for ChannelHistory {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, false)?;
         let has_both = self.run_id.is_some() && self.cursor.is_some();
         refuse_if(has_both, "`run_id` and `cursor` do not go together", "leave out one")?;
         check_count("`last_n`", self.last_n, limits::CHANNEL_POINTS)?;

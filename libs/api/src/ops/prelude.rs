@@ -9,6 +9,7 @@ pub use serde::{Deserialize, Serialize};
 
 pub use super::checks::*;
 pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec};
+pub use crate::moment::{Bounds, Moment};
 pub use crate::requirement::Requirement;
 pub use crate::view::GapView;
 

@@ -189,6 +189,10 @@ pub struct SignalRead {
     /// Read a window that begins this long ago, such as "10s". With no `since` or `cursor`, only
     /// the present value is read.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Read a window from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first value if there is none yet.
@@ -227,7 +231,7 @@ pub struct SignalValues {
     pub timestamp: Option<f64>,
     /// The seconds since then.
     pub age: Option<f64>,
-    /// This is present if `since` or `cursor` was given.
+    /// This is present if a window was asked for.
     #[serde(flatten)]
     pub window: Option<SignalWindow>,
     /// Spans in which values may be missing: of the window, or since the latest value.
@@ -275,10 +279,11 @@ impl Operation for SignalRead {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, self.wait.is_some())?;
         check_wait("`wait`", self.wait)?;
         check_wait("`max_interval`", self.max_interval)?;
         refuse_if(
-            self.max_interval.is_some() && (self.since.is_some() || self.cursor.is_some()),
+            self.max_interval.is_some() && self.reads_a_window(),
             "`max_interval` is for the present value, and this reads a window",
             "leave it out",
         )?;
@@ -296,6 +301,10 @@ impl Operation for SignalRead {
 }
 
 impl SignalRead {
+    pub fn reads_a_window(&self) -> bool {
+        self.since.is_some() || self.cursor.is_some() || self.from.or(self.to).is_some()
+    }
+
     pub fn reader(&self, rig: &RigFile) -> Result<MessageReader, Failure> {
         let found = rig.catalog.received_signal(self.bus.as_ref(), &self.signal)?;
         rig.signal_reader(found, Admitted::of(self.own, self.invalid))

@@ -158,7 +158,8 @@ impl Operation for ExpectCondition {
             remedy,
         )?;
         refuse_if(
-            self.from_present && (cursor.is_some() || since.is_some()),
+            self.from_present
+                && (cursor.is_some() || since.is_some() || self.expect.from.is_some()),
             "expect: `from_present` goes with neither `cursor` nor `since`",
             "leave them out",
         )?;

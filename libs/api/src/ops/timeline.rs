@@ -11,6 +11,10 @@ pub struct Timeline {
     /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
     /// ten seconds, or starts now if there is a `wait`.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first matching event if there is none yet.
@@ -52,6 +56,7 @@ impl Operation for Timeline {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, self.wait.is_some())?;
         check_wait("`wait`", self.wait)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
         check_at_most("the number of `resources`", self.resources.len(), limits::RESOURCES)?;

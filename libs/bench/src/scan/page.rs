@@ -1,6 +1,6 @@
 //! How much one read returns.
 
-use serde_json::Value;
+use serde::Serialize;
 
 pub const DEFAULT_ITEMS: usize = 200;
 /// Claude Code puts a result of more than 50,000 characters into a file.
@@ -25,9 +25,10 @@ impl Page {
     }
 
     /// Counts what `item` adds to the result. It is made only if bytes are counted.
-    pub fn count(&mut self, item: impl FnOnce() -> Value) {
+    pub fn count<T: Serialize>(&mut self, item: impl FnOnce() -> T) {
         if let Some(left) = &mut self.bytes_left {
-            *left = left.saturating_sub(item().to_string().len() + 1);
+            *left =
+                left.saturating_sub(serde_json::to_vec(&item()).map_or(0, |json| json.len()) + 1);
         }
     }
 }

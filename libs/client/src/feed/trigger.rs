@@ -14,10 +14,10 @@ const SHOWN_GAPS: usize = 5;
 
 /// A trigger that has not fired yet.
 pub struct Trigger {
-    condition: String,
-    pre: Duration,
-    post: Duration,
-    pub(super) on_fired: Box<dyn Fn(&Fired) + Send + Sync>,
+    pub condition: String,
+    pub pre: Duration,
+    pub post: Duration,
+    pub on_fired: Box<dyn Fn(&Fired) + Send + Sync>,
     /// The condition could have been missed in these.
     gaps: Vec<Event>,
 }
@@ -38,7 +38,7 @@ impl Trigger {
     }
 
     /// A stream that is taken up again repeats some gaps.
-    pub(super) fn add_gaps(&mut self, gaps: Vec<Event>) {
+    pub fn add_gaps(&mut self, gaps: Vec<Event>) {
         for gap in gaps {
             if self.gaps.len() < MOST_GAPS && self.gaps.iter().all(|known| known.seq != gap.seq) {
                 self.gaps.push(gap);
@@ -46,7 +46,7 @@ impl Trigger {
         }
     }
 
-    pub(super) fn never_fired(&self) -> Failure {
+    pub fn never_fired(&self) -> Failure {
         let gaps = GapView::all_in(&self.gaps);
         let summary = format!("the trigger did not fire: `{}` was not seen", self.condition.trim());
         if gaps.is_empty() {

@@ -3,14 +3,13 @@
 use rigd_api::ops::{FailedStep, FailureDescription, StepLine};
 use rigd_api::runs::{
     Attempt, ConsoleLine, Evidence, FaultSpan, Phase, Run, StepResult, TestResult, Trace,
-    TracePoint,
+    TracePoint, thinned,
 };
 use rigd_base::limits;
 use rigd_base::text::{counted, shortened};
 use serde_json::{Value, json};
 
 use crate::columns::{brief, rounded};
-use crate::traces::thinned;
 
 /// How much of each part is kept.
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ fn fired(condition: &str, events: &[(&str, Body)]) -> Vec<u64> {
         };
         detector.see(&event, &mut firings);
     }
-    firings.extend(detector.advance(MonoTime::MAX));
+    detector.finish(&mut firings);
     firings.iter().map(|firing| firing.seq.0).collect()
 }
 

@@ -168,7 +168,9 @@ pub(super) async fn read(call: &mut Call<'_>, arguments: Read) -> Outcome {
         let wait = frames.is_empty().then_some(Span(left));
         let limit = Some(most - frames.len());
         let bus = session.name.clone();
-        let read = call.ask(CanRead { bus, since, cursor, wait, limit, ids: Vec::new() }).await?;
+        let read = call
+            .ask(CanRead { bus, since, from: None, to: None, cursor, wait, limit, ids: Vec::new() })
+            .await?;
         place = Place::At(read.cursor);
         sessions::gather(&mut gaps, read.gaps);
         errors += read.frames.iter().filter(|frame| frame.error).count();

@@ -9,19 +9,9 @@ use rigd_signals::catalog::FoundSignal;
 use rigd_signals::reader::{Admitted, MessageReader};
 use rigd_signals::{RawType, Signal, SignalValue, Value};
 
-use super::{malformed, unquoted};
+use super::words::{comparison, malformed, unquoted};
 use crate::file::RigFile;
 
-/// Each operator, with the orderings that meet it. One that begins another comes after it.
-const OPERATORS: [(&str, &[Ordering]); 7] = [
-    (">=", &[Ordering::Greater, Ordering::Equal]),
-    ("<=", &[Ordering::Less, Ordering::Equal]),
-    ("==", &[Ordering::Equal]),
-    ("!=", &[Ordering::Less, Ordering::Greater]),
-    (">", &[Ordering::Greater]),
-    ("<", &[Ordering::Less]),
-    ("=", &[Ordering::Equal]),
-];
 const SHOWN_LABELS: usize = 12;
 
 #[derive(Clone, Debug)]
@@ -43,12 +33,7 @@ impl Comparison {
     ) -> Result<Self, Failure> {
         let found = rig.catalog.received_signal(bus, name)?;
         let refuse = |why| malformed(&format!("{name} {test}"), why);
-        let split = |(operator, accepted)| Some((accepted, test.strip_prefix(operator)?.trim()));
-        let (accepted, operand): (&[Ordering], &str) = (OPERATORS.into_iter().find_map(split))
-            .ok_or_else(|| refuse("the comparisons are >, >=, <, <=, == and !="))?;
-        if operand.is_empty() {
-            return Err(refuse("it has nothing to compare with"));
-        }
+        let (accepted, operand) = comparison(name, test)?;
         let is_equality =
             accepted.contains(&Ordering::Less) == accepted.contains(&Ordering::Greater);
         let references = references(found, &SignalValue::Text(operand.to_owned()), is_equality)?;
@@ -58,10 +43,6 @@ impl Comparison {
         let named = if is_equality { references.clone() } else { Vec::new() };
         let reader = rig.signal_reader(found, Admitted { own: true, invalid: false })?;
         Ok(Self { reader: reader.naming(named), accepted, references })
-    }
-
-    pub const fn bus(&self) -> &Name {
-        self.reader.bus()
     }
 
     pub fn holds_for(&self, value: Value) -> bool {

@@ -8,7 +8,7 @@ use rigd_api::ops::Problem;
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
 use rigd_judge::trigger::{Firing, GapCount};
-use rigd_rigfile::condition::Condition;
+use rigd_rigfile::condition::{Condition, Term, TermKind};
 use rigd_rigfile::{RigFile, TriggerConfig};
 use rigd_timeline::{Query, StartAt};
 use tokio::sync::watch;
@@ -39,15 +39,18 @@ pub struct Progress {
 
 /// Whether `when` looks for the same thing under both files.
 pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
-    match Condition::parse(when, file) {
-        Ok(Condition::Signal(signal)) => {
-            let (bus, message) = (signal.bus(), signal.reader.message());
+    let Ok((now, before)) =
+        Condition::parse(when, file).and_then(|now| Ok((now, Condition::parse(when, earlier)?)))
+    else {
+        return false;
+    };
+    now.resources() == before.resources()
+        && now.terms.iter().all(|Term { resource: bus, kind, .. }| {
+            let TermKind::Signal(signal) = kind else { return true };
+            let message = signal.reader.message();
             file.catalog.of(bus) == earlier.catalog.of(bus)
                 && file.protection(bus, message) == earlier.protection(bus, message)
-        }
-        Ok(Condition::ErrorFrame { bus: None }) => file.can.keys().eq(earlier.can.keys()),
-        _ => true,
-    }
+        })
 }
 
 pub(super) async fn run(
@@ -70,7 +73,7 @@ pub(super) async fn run(
     let watcher = async {
         let condition = Watcher::condition(&config.when, &file).await?;
         let reader = timeline.reader(Query::new(StartAt::Cursor(from), from), None).await?;
-        Ok(Watcher::new(timeline, reader, condition, &file))
+        Ok(Watcher::new(timeline, reader, condition))
     };
     match watcher.await {
         Ok(watcher) => keeper.serve(watcher, &orders).await,
@@ -99,9 +102,8 @@ impl Keeper<'_> {
             let (order, stopping) = (*orders.borrow(), self.is_stopping());
             let (end, complete) = timeline.extent();
             let watched = match order {
-                Order::Watch if stopping => self.watch(&mut watcher, end, MonoTime::MAX).await,
-                Order::Watch => self.watch(&mut watcher, end, complete).await,
-                Order::RetireAt(last) => self.watch(&mut watcher, last, MonoTime::MAX).await,
+                Order::Watch => self.watch(&mut watcher, end, complete, stopping).await,
+                Order::RetireAt(last) => self.watch(&mut watcher, last, MonoTime::MIN, true).await,
             };
             self.write_window(stopping).await;
             if let Err(failure) = &watched {
@@ -125,9 +127,10 @@ impl Keeper<'_> {
         watcher: &mut Watcher<'_>,
         end: Seq,
         complete: MonoTime,
+        is_last: bool,
     ) -> Result<(), Failure> {
         loop {
-            let seen = watcher.step(end, complete).await?;
+            let seen = watcher.step(end, complete, is_last).await?;
             let gaps = seen.gaps.iter().filter(|gap| self.gaps.is_new(gap)).count();
             self.progress.lock().gaps += gaps as u64;
             for firing in seen.firings {

@@ -1,7 +1,9 @@
 //! `bus_audit`.
 
+use rigd_api::moment::Bounds;
 use rigd_api::ops::{Audited, BusAudit, BusLink, ErrorsSeen, FindingKind};
 use rigd_base::work::stoppable;
+use rigd_bench::past::{Past, Recorded};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::Origin;
@@ -34,7 +36,7 @@ fn auditor<'a>(file: &'a RigFile, request: &'a BusAudit) -> Result<Auditor<'a>, 
 fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Failure> {
     log.verify()?;
     let (auditor, _) = on_one_channel(request.log_channel.as_ref(), &request.bus, |choice| {
-        let (mut auditor, mut feed) = (auditor(file, request)?, LogFeed::default());
+        let (mut auditor, mut feed) = (auditor(file, request)?, LogFeed::new(request)?);
         for item in log.items()? {
             feed.show(&mut auditor, choice, &item?);
         }
@@ -44,7 +46,7 @@ fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Fail
 }
 
 async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Failure> {
-    let BusAudit { bus, since, cursor, duration, .. } = request;
+    let BusAudit { bus, since, from, to, cursor, duration, .. } = request;
     let timeline = &LiveBench::reading(call);
     let mut auditor = auditor(&call.setup.file, request)?;
     let watching = duration.unwrap_or_default().0;
@@ -55,11 +57,26 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
         asked => asked,
     };
     // The scan settles after this time, so a message that is not seen by then has not come.
-    let end = timeline.now() + watching;
-    let mut scan =
-        Scan::begin_for_verdict(timeline, std::slice::from_ref(bus), start, *duration).await?;
+    let mut end = timeline.now() + watching;
+    let (buses, bounds) = (std::slice::from_ref(bus), Bounds::of(*from, *to, *since, *cursor));
+    let stretch = match bounds == Bounds::default() {
+        true => None,
+        false => Some(Recorded(timeline).locate(bounds, Some(LOOK_BACK), buses).await?),
+    };
+    let start = stretch.map_or(start, |stretch| Start::Cursor(stretch.from.seq));
+    let mut scan = match stretch.filter(|_| to.is_some()) {
+        Some(stretch) => {
+            end = stretch.to.time;
+            Scan::over(timeline, buses, &stretch).await?
+        }
+        None => Scan::begin_for_verdict(timeline, buses, start, *duration).await?,
+    };
+    if let Some(stretch) = stretch.filter(|stretch| stretch.asked_from.is_some()) {
+        auditor.gap(stretch.from.time, Some(stretch.from.time));
+    }
     let from = scan.cursor;
     let began = match start {
+        _ if stretch.is_some() => stretch.map(|stretch| stretch.from.time),
         Start::Now => Some(timeline.now()),
         Start::Since(span) | Start::Recent(span) => {
             Some((end - watching - span).max(timeline.started()))
@@ -91,6 +108,9 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
             break false;
         }
     };
+    for gap in &scan.later_gaps {
+        let _ = show(gap);
+    }
     let time = (!cut_short).then_some(end);
     let clean = auditor.finish(bus, End { time, cursor: Some(scan.cursor), cut_short })?;
     if request.ignore.contains(&FindingKind::ErrorFrame) {

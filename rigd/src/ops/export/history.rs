@@ -9,7 +9,7 @@ use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
 use crate::hw::Setup;
 
-const LOOK_BACK: Duration = Duration::from_secs(10);
+pub const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A loss that is no outage is noticed within this time.
 const NOTICED_WITHIN: Duration = Duration::from_secs(2);
 /// So many events after the end are looked at. After that, only gaps are looked for.

@@ -2,10 +2,10 @@
 //! captures.
 
 use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
-use rigd_api::runs::{Attempt, Run, Trace};
+use rigd_api::runs::{Attempt, Run, Trace, thinned};
 use rigd_base::suggest;
 use rigd_frames::{MonoTime, WallTime};
-use rigd_history::{History, thinned};
+use rigd_history::History;
 use rigd_logfiles::recording::Recording;
 use rigd_rigfile::RigFile;
 use rigd_signals::DbcFile;

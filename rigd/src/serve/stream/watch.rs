@@ -40,7 +40,7 @@ pub(super) async fn serve(
     let condition = Watcher::condition(condition, &setup.file).await?;
     let give_up = follow.duration.map_or(MonoTime::MAX, |span| timeline.clock.now() + span);
     let reader = timeline.reader(query_of(follow.start, timeline.settle().await?), None).await?;
-    let mut watcher = Watcher::new(timeline, reader, condition, &setup.file);
+    let mut watcher = Watcher::new(timeline, reader, condition);
     let cursor = watcher.cursor();
     sender.send(&following(hw, resources, cursor)).await?;
 
@@ -54,7 +54,7 @@ pub(super) async fn serve(
         }
         let (end, complete) = timeline.extent();
         loop {
-            let seen = watcher.step(end, if last { MonoTime::MAX } else { complete }).await?;
+            let seen = watcher.step(end, if last { give_up } else { complete }, last).await?;
             if let Some(firing) = seen.firings.into_iter().find(|firing| firing.time <= give_up) {
                 let window = Interval::around(firing.time, *pre, *post);
                 let beyond = window.to() + LATE;

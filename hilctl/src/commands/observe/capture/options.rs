@@ -11,6 +11,7 @@ use rigd_rigfile::TriggerConfig;
 use rigd_signals::catalog::Catalog;
 
 use crate::prelude::*;
+use crate::source::Source;
 
 pub const USUAL_FORMAT: Format = Format::Log(rigd_logfiles::Format::Candump);
 
@@ -30,7 +31,7 @@ pub struct DecodeArgs {
 
     /// Decode with this DBC instead of the rig's. Give the option once for each file.
     #[arg(long = "dbc", value_name = "FILE")]
-    databases: Vec<PathBuf>,
+    pub databases: Vec<PathBuf>,
 }
 
 impl DecodeArgs {
@@ -39,7 +40,7 @@ impl DecodeArgs {
         &self,
         format: Format,
         output: Option<&Path>,
-        bench: &Bench,
+        source: &Source,
         resources: &[Name],
     ) -> Result<Catalog> {
         if !self.decode && self.databases.is_empty() && !matches!(format, Format::Table(_)) {
@@ -57,15 +58,15 @@ impl DecodeArgs {
             let summary = format!("cannot write to {}: it is the input", path.display());
             return Err(Error::input(summary, "name another file"));
         }
-        dbcs::required(bench, resources, &self.databases).await
+        source.required_catalog(resources, &self.databases).await
     }
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Trigger")]
 pub struct TriggerArgs {
-    /// Wait for 'Message.Signal > 75', 'PORT ~ PATTERN' or 'error_frame', and capture the time
-    /// around it. --duration is then how long to wait.
+    /// Wait for a condition as `hilctl find` takes it, such as 'Speed > 75 for 2s', and capture the
+    /// time around it. --duration is then how long to wait.
     #[arg(long = "trigger", value_name = "CONDITION")]
     pub condition: Option<String>,
 

@@ -14,6 +14,10 @@ pub struct BusAudit {
     /// How far to look back. With no `since` or `cursor`, the audit covers the last 10 s, or starts
     /// now if there is a `duration`.
     pub since: Option<Span>,
+    /// Start at this time, written as for `find`.
+    pub from: Option<Moment>,
+    /// Stop at this time.
+    pub to: Option<Moment>,
     /// Start at an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// Go on watching the bus for this long.
@@ -137,7 +141,7 @@ impl Operation for BusAudit {
         refuse_if(
             self.artifact.is_some() && of_recording,
             "bus_audit: `since`, `cursor` and `duration` are for the recording, and this is a log",
-            "leave them out: a log is audited whole",
+            "leave them out, or give timestamps as `from` and `to`",
         )?;
         refuse_if(
             self.artifact.is_none() && self.log_channel.is_some(),
@@ -145,6 +149,7 @@ impl Operation for BusAudit {
             "give the log as `artifact`, or through hilctl as `path`",
         )?;
         check_one_start(self.since, self.cursor)?;
+        check_bounds(self.since, Bounds { from: self.from, to: self.to }, self.duration.is_some())?;
         check_wait("`duration`", self.duration)?;
         self.check_rules()
     }

@@ -1,9 +1,10 @@
-//! The traces of signals that are kept with results.
+//! Fewer points of a trace, which still show its shape.
 
-use rigd_api::runs::TracePoint;
 use rigd_frames::{Seq, WallTime};
 use rigd_signals::Value;
 use rigd_signals::thinning::{Sample, Thinner};
+
+use super::results::TracePoint;
 
 /// At most `limit` of the points. From 4 up, the first, the last and the extremes are among them.
 pub fn thinned(points: &[TracePoint], limit: usize) -> Vec<TracePoint> {

@@ -1,0 +1,93 @@
+//! Counting a stretch of traffic: its ids and their bits, its signals, and its load.
+
+mod compare;
+mod id;
+mod load;
+
+use std::collections::BTreeMap;
+
+use rigd_api::ops::{BusStats, IdStats, SignalStats};
+use rigd_base::limits;
+use rigd_frames::{Body, CanId, Event, FrameFormat, Name};
+use rigd_judge::stretch::{Blind, Stretch};
+use rigd_rigfile::RigFile;
+
+pub use self::compare::differences;
+use self::id::IdTally;
+pub use self::load::Bitrates;
+use self::load::Load;
+
+/// All that was counted, with no list cut short.
+#[derive(Default)]
+pub struct Counted {
+    pub buses: Vec<BusStats>,
+    /// Each id, with its signals.
+    pub ids: Vec<(IdStats, Vec<SignalStats>)>,
+    /// How many frames had an id for which there was no more room. They count in the load.
+    pub uncounted: u64,
+}
+
+struct BusTally<'a> {
+    name: Name,
+    blind: Blind,
+    load: Load,
+    ids: BTreeMap<CanId, IdTally<'a>>,
+}
+
+pub struct Counter<'a> {
+    rig: &'a RigFile,
+    stretch: Stretch,
+    buses: Vec<BusTally<'a>>,
+    ids: usize,
+    uncounted: u64,
+}
+
+impl<'a> Counter<'a> {
+    /// `gaps` are all those of the stretch.
+    pub fn new(
+        rig: &'a RigFile,
+        buses: impl IntoIterator<Item = (Name, Option<Bitrates>)>,
+        stretch: Stretch,
+        gaps: &[Event],
+    ) -> Self {
+        let tally = |(name, bitrates): (Name, _)| {
+            let mut blind = Blind::default();
+            for event in gaps.iter().filter(|event| event.concerns(&name)) {
+                if let Body::Gap(gap) = &event.body {
+                    blind.note(gap);
+                }
+            }
+            BusTally { name, blind, load: Load::new(stretch, bitrates), ids: BTreeMap::new() }
+        };
+        Self { rig, stretch, buses: buses.into_iter().map(tally).collect(), ids: 0, uncounted: 0 }
+    }
+
+    pub fn see(&mut self, event: &Event) {
+        let Body::Can { frame, .. } = &event.body else { return };
+        let is_within = (self.stretch.from.seq..self.stretch.to.seq).contains(&event.seq);
+        let bus = self.buses.iter_mut().find(|bus| is_within && bus.name == event.resource);
+        let Some(BusTally { name, blind, load, ids }) = bus else { return };
+        load.add(event.time, frame);
+        if frame.format() == FrameFormat::Error {
+            return;
+        }
+        if let Some(tally) = ids.get_mut(&frame.id()) {
+            tally.add(event, frame, blind);
+        } else if self.ids < limits::AUDIT_IDS {
+            self.ids += 1;
+            let tally = ids.entry(frame.id()).or_insert(IdTally::new(self.rig, name, frame.id()));
+            tally.add(event, frame, blind);
+        } else {
+            self.uncounted += 1;
+        }
+    }
+
+    pub fn finish(self) -> Counted {
+        let mut counted = Counted { uncounted: self.uncounted, ..Counted::default() };
+        for BusTally { name, blind, load, ids } in self.buses {
+            counted.ids.extend(ids.into_iter().map(|(id, tally)| tally.finish(&name, id)));
+            counted.buses.push(load.finish(name, &blind));
+        }
+        counted
+    }
+}
