@@ -19,6 +19,7 @@ mod suite;
 mod sweep;
 mod throughput;
 mod traffic;
+mod tunnel;
 mod variables;
 mod verify;
 
@@ -90,6 +91,12 @@ const BENCHES: &[Bench] = &[
         about: "From starting an MCP server to its answers",
         place: Place::Host,
         measure: startup::measure,
+    },
+    Bench {
+        name: "tunnel",
+        about: "A call, a command and a capture through a lab",
+        place: Place::Host,
+        measure: tunnel::measure,
     },
     Bench {
         name: "decode",

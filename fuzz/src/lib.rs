@@ -13,7 +13,7 @@ mod scpi_reply;
 
 pub use device::{console, diagnostics, rtt, scpi};
 pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
-pub use requests::{calls, values};
+pub use requests::{calls, lab, values};
 pub use variables::{debug_info, svd, variable_path};
 
 /// Makes the program of one target. Built without `cargo fuzz`, it tries the files that it is given.

@@ -42,6 +42,16 @@ pub fn values(bytes: &[u8]) {
     let _ = (candump::parse_frame(&text), Condition::parse(&text, &demo::RIG));
 }
 
+/// Takes the bytes for a lab file, and for the frames of a tunnel.
+pub fn lab(bytes: &[u8]) {
+    let _ = rigd_lab::LabFile::parse(&String::from_utf8_lossy(bytes));
+    let mut flow = rigd_lab::tunnel::Flow::of_acceptor();
+    for frame in bytes.split(|byte| *byte == b'\n') {
+        let _ = (flow.receive(frame), flow.owes_credit());
+        flow.frame(&frame[..frame.len().min(flow.room())], false);
+    }
+}
+
 /// Parses and checks each call, and carries none out.
 struct Checker;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use log::{LevelFilter, warn};
+use log::LevelFilter;
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 use rigd_client::environment::{LAB_VARIABLE, SOCKET_VARIABLE};
@@ -192,10 +192,13 @@ async fn announce(folder: &Folder) -> Result<(), Failure> {
         Ok(lab) => keys::announce(folder, &lab).await?,
         // A lone node reads the folder when it starts.
         Err(_) if folder.nodes.len() == 1 => Vec::new(),
-        Err(_) => folder.nodes.iter().map(|node| node.name.clone()).collect(),
+        Err(_) => {
+            eprintln!("riglab: no node answers, so this counts once one runs on this folder");
+            Vec::new()
+        }
     };
     for node in late {
-        warn!("{node} has not confirmed the change, and takes it over when it is back");
+        eprintln!("riglab: {node} has not confirmed the change, and takes it over when it is back");
     }
     Ok(())
 }

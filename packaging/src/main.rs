@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use rigd_rigfile::RigFile;
 
-/// Writes the man pages and shell completions of rigd and hilctl, or a checkout's generated files.
+/// Writes the man pages and shell completions of the programs, or a checkout's generated files.
 #[derive(Parser)]
 #[command(version)]
 struct Options {

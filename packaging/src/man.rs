@@ -1,4 +1,4 @@
-//! The man pages and shell completions of both programs.
+//! The man pages and shell completions of the programs.
 
 use anyhow::Result;
 use clap::Command;
@@ -12,7 +12,7 @@ use crate::programs;
 /// Gives each file's path below `/usr/share`, and its text.
 pub fn files() -> Result<Vec<(String, String)>> {
     let mut files = Vec::new();
-    for program in [programs::rigd(), programs::hilctl()] {
+    for program in [programs::rigd(), programs::hilctl(), programs::riglab()] {
         add_pages(&program, &mut files)?;
         add_completions(&program, &mut files)?;
     }

@@ -1,4 +1,4 @@
-//! The command lines of both programs, finished so that each command knows its whole name.
+//! The command lines of the programs, finished so that each command knows its whole name.
 
 use clap::{Command, CommandFactory};
 
@@ -8,6 +8,10 @@ pub fn rigd() -> Command {
 
 pub fn hilctl() -> Command {
     finished(hilctl::command())
+}
+
+pub fn riglab() -> Command {
+    finished(riglab::cli::Cli::command())
 }
 
 fn finished(program: Command) -> Command {

@@ -2,7 +2,7 @@
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 
 use super::address::Address;
@@ -20,11 +20,13 @@ pub struct Certificates {
 
 impl Certificates {
     pub fn generate(nodes: &[Address]) -> Result<Self, rcgen::Error> {
+        // Each command of hilctl checks two signatures, which takes far longer on the default curve.
+        let new_pair = || KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256);
         let mut authority = CertificateParams::default();
         authority.distinguished_name.push(DnType::CommonName, "riglab authority");
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let authority_key = KeyPair::generate()?;
+        let authority_key = new_pair()?;
         let authority_pem = authority.self_signed(&authority_key)?.pem();
 
         let hosts = nodes.iter().map(|node| node.host.clone());
@@ -34,7 +36,7 @@ impl Certificates {
         // Nodes show it to each other at both ends of a route.
         node.extended_key_usages =
             vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-        let node_key = KeyPair::generate()?;
+        let node_key = new_pair()?;
         let node = node.signed_by(&node_key, &Issuer::new(authority, authority_key))?.pem();
         Ok(Self { authority: authority_pem, node, node_key: node_key.serialize_pem() })
     }

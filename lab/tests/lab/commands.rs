@@ -108,7 +108,7 @@ import rigd
 
 def test_by_the_fixture(rig):
     assert rig.rig_status()["lease"]["caller"].startswith("ann via")
-    rig.expect(port="console", text="status: up", within="30s")
+    rig.expect(port="console", pattern="status: up", within="30s")
 
 def test_by_a_connection_of_its_own(pytestconfig):
     with rigd.connect(lab=pytestconfig.getoption("rig_lab"), bench="b1") as rig:

@@ -3,6 +3,7 @@
 use std::fs;
 
 use rigd_testkit::{Bench, Daemon, Lab, Process, Proxy, run, wait_until, workspace};
+use serde_json::json;
 
 use crate::{Capture, QUIET_RIG, assert_fails, send, through, wait_for_success};
 
@@ -89,4 +90,20 @@ fn a_cut_gives_the_bench_to_no_second_holder_and_a_killed_client_leaves_the_queu
     drop(input);
     holder.finish().success();
     wait_for_success(through(&lab, &bob, "--bench b1 send can0 1#"));
+}
+
+#[test]
+#[ignore = "needs nats-server: run tools/test"]
+fn a_bench_that_falls_silent_ends_a_call_that_would_wait_for_long() {
+    let lab = Lab::start();
+    let ann = lab.user("ann");
+    let mut bench = lab.bench("b1", Daemon::start(QUIET_RIG));
+    bench.daemon.ok("lease_acquire", json!({"holder": "another", "ttl": "10m"}));
+    let mut waiting =
+        Process::spawn(&mut through(&lab, &ann, "--bench b1 lease --wait 5m -- true"));
+    bench.daemon.wait_for_status("Ann to queue", |status| status["lease"]["queue"][0].is_string());
+    bench.join.pause();
+    assert_fails(&waiting.finish(), 3, "the tunnel to the bench b1 was cut");
+    bench.join.resume();
+    wait_for_success(through(&lab, &ann, "--bench b1 status"));
 }

@@ -44,7 +44,8 @@ async fn no_key_speaks_or_listens_as_another_or_reaches_jetstream() {
         "$KV.election.leader",
         "$SYS.REQ.SERVER.PING",
     ];
-    let of_others = [">", "lab.>", "lab.bench.b2.>", "lab.*.*.user.bob.>", "_INBOX.>"];
+    let of_others =
+        [">", "lab.bench.b2.*.*.>", "lab.user.bob.*.*.>", "lab.serve.*.*.*.>", "_INBOX.>"];
     for (file, further) in [
         (&bench, ["lab.bench.b2.bench.b1.open", "lab.bench.b2.user.b1.open"]),
         (&user, ["lab.user.bob.user.ann.open", "lab.user.bob.bench.ann.reply.x"]),
@@ -77,8 +78,8 @@ async fn the_leader_answers_only_to_the_sender_and_only_what_its_role_may_ask() 
     let lab = Lab::start();
     let (ann, _) = connect(&lab.user("ann")).await;
     let (bob, _) = connect(&lab.user("bob")).await;
-    let mut of_ann = ann.subscribe("lab.user.ann.>").await.unwrap();
-    let mut of_bob = bob.subscribe("lab.user.bob.>").await.unwrap();
+    let mut of_ann = ann.subscribe("lab.user.ann.*.*.>").await.unwrap();
+    let mut of_bob = bob.subscribe("lab.user.bob.*.*.>").await.unwrap();
     // Bob's subscription is in place once he has had an answer.
     let ask = async |client: &Client, from: &str, topic: &str, body: &str, reply: &str| {
         let subject = format!("lab.serve.{}.user.{from}.{topic}", reply.split('.').nth(4).unwrap());
@@ -114,7 +115,7 @@ async fn the_leader_answers_only_to_the_sender_and_only_what_its_role_may_ask() 
 async fn a_user_cannot_take_anothers_name_on_a_bench() {
     let lab = Lab::start();
     let bob = lab.user("bob");
-    let _bench =
+    let joined =
         lab.bench("b1", Daemon::start(&format!("{QUIET_RIG}callers.bob.permissions = {{}}")));
     let (client, name) = (rigd_client::lab::LabClient::new(LabFile::load(&bob).unwrap()), "ann");
     let asked_for = client.bench_as("b1".parse().unwrap(), name.parse().unwrap());
@@ -122,8 +123,9 @@ async fn a_user_cannot_take_anothers_name_on_a_bench() {
     for bench in [asked_for, introduced] {
         let frame = json!({"bus": "can0", "id": 1});
         let sent = async { bench.connect().await?.call_by_name("can_send", &frame).await };
-        assert_eq!(sent.await.unwrap_err().error_type, ErrorType::PermissionDenied);
+        sent.await.unwrap_err();
     }
+    assert_eq!(joined.daemon.status()["buses"][0]["frames"], 0);
 
     fs::write(&bob, fs::read_to_string(&bob).unwrap().replace("\"bob\"", "\"ann\"")).unwrap();
     assert_fails(&run(&mut through(&lab, &bob, "--bench b1 send can0 1#")), 1, "does not accept");

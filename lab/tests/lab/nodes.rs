@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use rigd_testkit::{Daemon, Lab, Process, run, wait_until};
 
 use crate::{Capture, QUIET_RIG, assert_fails, send, through, wait_for_success};
@@ -62,6 +64,11 @@ fn keys_and_a_capture_outlast_a_restart_of_everything() {
     let capture = Capture::start(&lab, &ann);
     assert_fails(&run(&mut lab.riglab("serve")), 1, "node-1 runs already");
 
+    let children = format!("/proc/{0}/task/{0}/children", lab.nodes[0].id());
+    let server = fs::read_to_string(children).unwrap().trim().parse().unwrap();
+    kill(Pid::from_raw(server), Signal::SIGKILL).unwrap();
+    capture.wait_for_reconnections(1);
+
     lab.nodes[0].kill();
     bench.join.kill();
     send(&bench.daemon, 1, 1000);
@@ -74,7 +81,7 @@ fn keys_and_a_capture_outlast_a_restart_of_everything() {
 
     wait_for_success(through(&lab, &late, "--bench b1 status"));
     assert_fails(&run(&mut through(&lab, &bob, "--bench b1 status")), 1, "does not accept");
-    capture.wait_for_reconnections(1);
+    capture.wait_for_reconnections(2);
     capture.assert_whole(&bench.daemon);
     lab.nodes[0].terminate().success();
     std::net::TcpListener::bind(&lab.addresses[0]).expect("the server has ended with its node");

@@ -33,7 +33,7 @@ error_types! {
     InvalidArgument "invalid_argument" "An argument is unknown, missing, malformed or past a limit.";
     UnknownTool "unknown_tool" "No tool has this name.";
     UnknownResource "unknown_resource" "The rig has no resource of this name and kind.";
-    PermissionDenied "permission_denied" "The rig file does not allow this to this caller, makes the bus listen-only, or gives the channel no bounds.";
+    PermissionDenied "permission_denied" "The rig file does not allow this to this caller, makes the bus listen-only, or gives the channel no bounds. Or a lab does not allow it to this key.";
     RigLeased "rig_leased" "Somebody else holds the lease.";
     RigStopped "rig_stopped" "Somebody has stopped the rig, and nobody has taken over since.";
     LeaseExpired "lease_expired" "The call's lease has run out, or was released or broken. The safe state has been applied since.";
@@ -108,9 +108,9 @@ error_types! {
     OutOfMemory "out_of_memory" "The daemon's budget of memory is spent, or is too small for this file or run.";
     StillRunning "still_running" "The call goes on, and the MCP client cannot wait any longer. `call_wait` gives its result.";
     InternalError "internal_error" "rigd met a bug of its own. It ends the lease and applies the safe state, and capture goes on.";
-    DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
+    DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd or the lab, or the connection broke.";
     SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";
-    TunnelDropped "tunnel_dropped" "The ssh connection to the bench ended or fell silent. A call that was under way may have been carried out.";
+    TunnelDropped "tunnel_dropped" "The way to the bench, through ssh or a lab, ended or fell silent. A call that was under way may have been carried out.";
     HistoryReplaced "history_replaced" "A capture reconnected to a rigd with another state folder, where its cursor means nothing.";
     VersionMismatch "version_mismatch" "hilctl and rigd speak different versions of the stream protocol.";
 }

@@ -1,28 +1,22 @@
-//! Reaching the benches and the leader of a lab.
+//! A client's connection to a lab.
 
 mod background;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use rigd_base::suggest::did_you_mean;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_lab::topics::{ListBenches, Register};
-use rigd_lab::tunnel::{Cut, Tunnel};
+use rigd_lab::topics::Register;
 use rigd_lab::{Lab, Member};
 pub use rigd_lab::{LabFile, Role};
 use tokio::sync::OnceCell;
 
 use self::background::Background;
-use crate::{Bench, Connector, Link, Loss, Transport};
 
 /// The nodes that are left choose a new leader within this time.
-const ELECTION: Duration = Duration::from_secs(20);
-/// A bench whose node has failed is back through another within this time.
-const REJOINING: Duration = Duration::from_secs(1);
-const PIPE_BYTES: usize = 64 << 10;
+pub(crate) const ELECTION: Duration = Duration::from_secs(20);
 
 /// Clones share one connection, which is made when it is first needed.
 #[derive(Clone)]
@@ -47,119 +41,18 @@ impl LabClient {
         &self.0.file
     }
 
-    pub fn bench(&self, name: Name) -> Bench {
-        Bench::new(LabConnector { lab: self.clone(), to: Member::bench(name), caller: None })
-    }
-
-    /// A bench believes only the leader that it acts for `user`.
-    pub fn bench_as(&self, name: Name, user: Name) -> Bench {
-        Bench::new(LabConnector { lab: self.clone(), to: Member::bench(name), caller: Some(user) })
-    }
-
-    /// The leader speaks the daemon's protocol, and serves the lab's runs and history.
-    pub fn leader(&self) -> Bench {
-        Bench::new(LabConnector { lab: self.clone(), to: Member::leader(), caller: None })
-    }
-
     /// Adds a bench, and gives the text of its lab file.
     pub async fn register(&self, bench: Name) -> Result<String, Failure> {
         let lab = self.connection().await?;
         lab.ask(&Member::leader(), &Register { bench }, ELECTION).await?.ok_or_else(no_leader)
     }
 
-    async fn connection(&self) -> Result<&Lab, Failure> {
+    pub(crate) async fn connection(&self) -> Result<&Lab, Failure> {
         let connect = || async {
             let (lab, thread) = Background::connect(self.0.file.clone()).await?;
             Ok::<_, Failure>((lab, Some(thread)))
         };
         Ok(&self.0.connection.get_or_try_init(connect).await?.0)
-    }
-}
-
-#[derive(Clone)]
-struct LabConnector {
-    lab: LabClient,
-    to: Member,
-    caller: Option<Name>,
-}
-
-impl LabConnector {
-    async fn why_absent(&self, lab: &Lab) -> Failure {
-        if self.to.role != Role::Bench {
-            return no_leader();
-        }
-        let name = &self.to.name;
-        // The leader knows its benches, and asks after each that is absent all the time.
-        if lab.me().role == Role::User
-            && let Ok(Some(all)) = lab.ask(&Member::leader(), &ListBenches {}, Duration::ZERO).await
-            && !all.contains(name)
-        {
-            return no_such_bench(name, &all);
-        }
-        Failure::new(
-            ErrorType::DaemonUnreachable,
-            format!("the bench {name} is not connected to the lab"),
-            "it is off or cut off, or `riglab join` does not run on it",
-        )
-    }
-}
-
-impl Connector for LabConnector {
-    fn open(&self) -> BoxFuture<'_, Result<Link, Failure>> {
-        Box::pin(async {
-            let lab = self.lab.connection().await?;
-            let wait = match (lab.me().role, self.to.role) {
-                (Role::Serve, _) => Duration::ZERO,
-                (_, Role::Serve) => ELECTION,
-                _ => REJOINING,
-            };
-            let Some(tunnel) = Tunnel::open(lab, &self.to, self.caller.clone(), wait).await? else {
-                return Err(self.why_absent(lab).await);
-            };
-            let (near, mut far) = tokio::io::duplex(PIPE_BYTES);
-            let cut = Arc::new(OnceLock::new());
-            let transport = Box::new(Tunnelled { connector: self.clone(), cut: cut.clone() });
-            lab.runtime().spawn(async move {
-                // The reason is there before the stream ends.
-                if let Err(reason) = tunnel.carry(&mut far).await {
-                    let _ = cut.set(reason);
-                }
-            });
-            Ok(Link { stream: Box::new(near), transport })
-        })
-    }
-
-    fn lab(&self) -> Option<&LabClient> {
-        Some(&self.lab)
-    }
-
-    fn lab_bench(&self) -> Option<Name> {
-        (self.to.role == Role::Bench).then(|| self.to.name.clone())
-    }
-}
-
-struct Tunnelled {
-    connector: LabConnector,
-    cut: Arc<OnceLock<Cut>>,
-}
-
-impl Transport for Tunnelled {
-    fn explain(&mut self, loss: Loss) -> BoxFuture<'_, Failure> {
-        let to = &self.connector.to;
-        let failure = match self.cut.get() {
-            Some(cut) => Failure::new(
-                ErrorType::TunnelDropped,
-                format!("the tunnel to {to} was cut: {cut}"),
-                "a link or a node of the lab has failed, or a key was revoked",
-            ),
-            None if to.role == Role::Bench => loss.failure_of(&format!("rigd on {to}")),
-            None => Failure::new(
-                ErrorType::TunnelDropped,
-                format!("lost the connection to {to}: {loss}"),
-                "its node was stopped, or another has taken over",
-            ),
-        };
-        Box::pin(std::future::ready(failure))
     }
 }
 
@@ -172,7 +65,7 @@ pub(crate) fn no_such_bench<'a>(name: &Name, all: impl IntoIterator<Item = &'a N
     )
 }
 
-fn no_leader() -> Failure {
+pub(crate) fn no_leader() -> Failure {
     Failure::new(
         ErrorType::DaemonUnreachable,
         "the lab has no leader",

@@ -12,6 +12,7 @@ mod endpoint;
 pub mod environment;
 pub mod feed;
 pub mod lab;
+mod lab_connector;
 pub mod lease;
 mod local_socket;
 mod private_rig;

@@ -13,6 +13,7 @@ use async_nats::{
 };
 use bytes::Bytes;
 use futures::StreamExt;
+use log::{info, warn};
 use rigd_base::text::printable;
 use rigd_base::{Backoff, ErrorType, Failure};
 use serde::Serialize;
@@ -85,6 +86,11 @@ impl Lab {
             .event_callback(move |event| {
                 states.send_if_modified(|state| {
                     let before = std::mem::replace(state, state.after(&event));
+                    match (before, *state) {
+                        (State::Connected, State::Reconnecting) => warn!("the lab is out of reach"),
+                        (State::Reconnecting, State::Connected) => info!("the lab is back"),
+                        _ => {}
+                    }
                     before != *state
                 });
                 std::future::ready(())

@@ -1,4 +1,4 @@
-//! The page of the command line, from clap's definitions of both programs.
+//! The page of the command line, from clap's definitions of the programs.
 
 use clap::{Arg, Command, Parser};
 use hilctl::cli::Cli;
@@ -31,6 +31,7 @@ pub fn page() -> String {
         }
         "groups" => Some(paragraphs(groups.iter().map(section))),
         "rigd" => Some(describe(&programs::rigd())),
+        "riglab" => Some(command_section(&programs::riglab(), "##")),
         _ => None,
     })
 }
@@ -61,7 +62,7 @@ fn link(command: &Command) -> String {
 fn command_section(command: &Command, level: &str) -> String {
     let heading = format!("{level} {}", code(command.get_bin_name().unwrap_or_default()));
     let below = command.get_subcommands().filter(|below| !below.is_hide_set());
-    let below = below.map(|below| command_section(below, "####"));
+    let below = below.map(|below| command_section(below, &format!("{level}#")));
     paragraphs([heading, describe(command)].into_iter().chain(below))
 }
 

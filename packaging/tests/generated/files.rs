@@ -59,6 +59,7 @@ fn every_command_has_a_page_with_its_options_and_examples() {
         assert!(page("hilctl-capture").contains(option), "{option}");
     }
     assert!(page("rigd").contains("--state"));
+    assert!(page("riglab").contains("riglab-join(1)") && page("riglab-join").contains("--socket"));
     assert!(!page("rigd").contains("--private"), "a hidden option is shown");
 }
 

@@ -18,6 +18,7 @@ macro_rules! with_systemd {
 }
 
 mod access;
+mod lab;
 mod packages;
 mod service;
 mod system;
