@@ -10,7 +10,7 @@ struct settings {
 struct settings settings = {"kiln", 900};
 volatile uint32_t total;
 
-void set_name(const char *name) {
+__attribute__((optimize("O0", "no-omit-frame-pointer"))) void set_name(const char *name) {
     for (size_t i = 0; name[i]; i++) {
         settings.name[i] = name[i]; /* overruns */
     }

@@ -97,7 +97,7 @@ fn assert_runs_and_is_free(daemon: &Daemon) {
 }
 
 const SESSION: &str = "load; compare-sections; break tick; continue; next 2; print product; delete; \
-    break factorial; continue; delete; step; step; finish; print factorial(5); \
+    break factorial; continue; delete; step 3; finish; print factorial(5); \
     watch total; continue; delete; set var settings.limit = 7; print settings; \
     monitor reset; maintenance flush register-cache; backtrace; detach";
 const TRANSCRIPT: &[&str] = &[
@@ -108,7 +108,8 @@ const TRANSCRIPT: &[&str] = &[
     "Breakpoint 2, factorial (n=",
     "Value returned is $2 = 6",
     "$3 = 120",
-    "Old value = 24\nNew value = 48\ntick ()",
+    "Old value = 24\nNew value = 48",
+    "tick () at",
     r#"$4 = {name = "kiln\000\000\000", limit = 7}"#,
     "#0  Reset_Handler ()",
     "detached",

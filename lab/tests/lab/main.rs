@@ -3,6 +3,7 @@
 mod commands;
 mod cuts;
 mod fleet;
+mod gdb;
 mod keys;
 mod nodes;
 mod setup;

@@ -82,15 +82,18 @@ impl Bench {
         self.connector.any_bench().and_then(|_| self.leader().ok()).unwrap_or_else(|| self.clone())
     }
 
+    /// Gives the bench that has a capture, and the capture's id there.
+    pub fn of_capture(&self, id: &str) -> (Self, String) {
+        match self.connector.lab().zip(capture_on_bench(id)) {
+            Some((lab, (id, bench))) => (lab.bench(bench), id.to_owned()),
+            None => (self.clone(), id.to_owned()),
+        }
+    }
+
     /// Gives the bench that has the capture which `request` names, and the request as that takes it.
     pub fn with_capture(&self, request: &CaptureExport) -> (Self, CaptureExport) {
-        match self.connector.lab().zip(request.capture.as_deref().and_then(capture_on_bench)) {
-            Some((lab, (id, bench))) => (
-                lab.bench(bench),
-                CaptureExport { capture: Some(id.to_owned()), ..request.clone() },
-            ),
-            None => (self.clone(), request.clone()),
-        }
+        let (bench, capture) = request.capture.as_deref().map(|id| self.of_capture(id)).unzip();
+        (bench.unwrap_or_else(|| self.clone()), CaptureExport { capture, ..request.clone() })
     }
 
     /// Says where a stream starts unless the user says. A private rig began with its client, so all

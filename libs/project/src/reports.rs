@@ -212,7 +212,8 @@ async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Re
 }
 
 async fn download_core_dump(id: &str, path: &Path, bench: &Bench) -> Result<()> {
-    let dump = bench.call(&GetCoreDump { capture: id.to_owned() }).await?;
+    let (bench, capture) = bench.of_capture(id);
+    let dump = bench.call(&GetCoreDump { capture }).await?;
     let mut destination = Destination::open(path, [])?;
     destination.write(&dump.data.0)?;
     destination.finish(None)

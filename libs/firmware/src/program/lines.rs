@@ -73,6 +73,19 @@ impl<'a> Program<'a> {
         found.unwrap_or_default()
     }
 
+    /// The code that sets up the frame of a function which begins at `address` and keeps a frame
+    /// pointer, as an unoptimised one does. Its arguments are in their places only after that. The
+    /// range is empty for any other address.
+    pub fn prologue(&self, address: u64) -> Range<u64> {
+        let function = self.function_at(address).filter(|function| function.address == address);
+        let body = self.lines.as_ref().zip(function).and_then(|(lines, function)| {
+            let end = address.saturating_add(function.size);
+            let (body, ..) = lines.find_location_range(address, end).ok()?.nth(1)?;
+            Some(body).filter(|&body| self.has_frame_pointer(body))
+        });
+        address..body.unwrap_or(address)
+    }
+
     /// The addresses at which to stop for a source line: its first in each function that has it.
     /// `file` is the end of a path, or a path that ends as the compiler's does.
     pub fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, LineProblem> {

@@ -157,6 +157,15 @@ impl<'a> Program<'a> {
         Backtrace { truncated: true, ..trace }
     }
 
+    pub(super) fn has_frame_pointer(&self, address: u64) -> bool {
+        let Some(unwinder) = self.unwinder.get_or_init(|| self.new_unwinder()) else {
+            return false;
+        };
+        unwinder.row(address).is_some_and(|row| {
+            matches!(row.cfa(), CfaRule::RegisterAndOffset { register, .. } if register.0 != unwinder.stack_pointer)
+        })
+    }
+
     fn new_unwinder(&self) -> Option<Unwinder<'a>> {
         let (link_register, stack_pointer, preserved) = match self.file.architecture() {
             Architecture::Arm => (ARM_LR, ARM_SP, &ARM_PRESERVED[..]),

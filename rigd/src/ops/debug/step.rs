@@ -96,8 +96,12 @@ impl Stepper<'_> {
             if is_unfinished {
                 continue;
             }
-            let Some(origin) = &origin else { return Ok(Ending::Arrived) };
-            match self.plan(origin, &self.frames(&halt).await?, &halt).await? {
+            let planned = match &origin {
+                Some(origin) => self.plan(origin, &self.frames(&halt).await?, &halt).await?,
+                None if self.by == StepBy::Line => self.through_prologue(&halt).await?,
+                None => None,
+            };
+            match planned {
                 Some(planned) => next = planned,
                 None => return Ok(Ending::Arrived),
             }
@@ -143,6 +147,12 @@ impl Stepper<'_> {
     async fn through_line(&self, halt: &Halt) -> Result<Move, Failure> {
         let question = Question::SameLine { address: halt.snapshot.pc };
         inspector::ask(&self.handle.elf, &question).await.map(Move::Within)
+    }
+
+    async fn through_prologue(&self, halt: &Halt) -> Result<Option<Move>, Failure> {
+        let question = Question::Prologue { address: halt.snapshot.pc };
+        let prologue: Range<u64> = inspector::ask(&self.handle.elf, &question).await?;
+        Ok((!prologue.is_empty()).then(|| Move::Within(vec![prologue])))
     }
 
     /// What brings a step over or out that began in `origin` nearer to its end, if it is not there.

@@ -131,6 +131,17 @@ fn steps_over_and_out_keep_to_their_own_call_of_a_recursion() {
     assert_eq!((depth(client), &stop["registers"]["r0"]), (outermost, &json!("0x00000006")));
     assert_eq!(step(client, "out")["function"], "tick");
 
+    // The arguments of an unoptimised function are not in place at its first instruction.
+    type_line(client, "=a\n=b");
+    stop_at(client, "set_name(line + 1)");
+    let entered = step(client, "line");
+    client.ok("debug_set_breakpoint", json!({"symbol": "set_name"}));
+    for (stop, name) in [(entered, "\"a\""), (next_stop(client), "\"b\"")] {
+        assert_eq!(stop["line"], line_of(BUGGY, "for (size_t i"));
+        assert!(text(&stop["changed"][0]["to"]).ends_with(name), "{stop}");
+    }
+    client.ok("debug_clear_breakpoints", json!({}));
+
     // A breakpoint in the call comes first.
     stop_at(client, "a call");
     client.ok("debug_set_breakpoint", json!({"symbol": "factorial"}));

@@ -6,7 +6,7 @@ use crate::ops::prelude::*;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugSetBreakpoint {
-    /// The function at whose first instruction to stop.
+    /// The function at whose start to stop.
     pub symbol: Option<String>,
     /// A source file, or the end of its path, such as "src/main.c". Give it in place of `symbol`.
     pub file: Option<String>,

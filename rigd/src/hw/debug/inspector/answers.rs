@@ -26,6 +26,10 @@ pub enum Question {
     SameLine {
         address: u64,
     },
+    /// This is answered by a `Range<u64>`.
+    Prologue {
+        address: u64,
+    },
     /// This is answered by a `Backtrace`.
     Backtrace(Snapshot),
     /// This is answered by an `Overflow`.
@@ -83,15 +87,18 @@ impl Question {
             Self::Function { typed } => {
                 let is_code = |symbol: &Symbol| symbol.kind != SymbolKind::Variable;
                 let address = program.sole_symbol(typed.trim(), "function", &is_code)?.address;
+                let address = program.prologue(address).end;
                 json!([(address, outermost(address))])
             }
             Self::Line { file, line } => {
                 let addresses = program.addresses_of_line(file.trim(), line);
                 let addresses = addresses.map_err(|problem| no_line(&file, line, problem))?;
                 let placed = |address| (address, program.places_at(address).swap_remove(0));
-                json!(Vec::from_iter(addresses.into_iter().map(placed)))
+                let bodies = addresses.into_iter().map(|address| program.prologue(address).end);
+                json!(Vec::from_iter(bodies.map(placed)))
             }
             Self::SameLine { address } => json!(program.same_line(address)),
+            Self::Prologue { address } => json!(program.prologue(address)),
             Self::Overflow(core) => json!(program.overflow(core)),
             Self::Place { address } => json!(program.places_at(address).first()),
             Self::Backtrace(core) => json!(program.backtrace(core)),
