@@ -1,26 +1,49 @@
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 from conftest import PACKAGE
 
 import rigd
 
 
-def test_the_wheel_installs_with_its_plugin_and_its_types(project, tmp_path, monkeypatch):
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    build = ["wheel", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, PACKAGE]
-    subprocess.run([*pip, *build], check=True)
-    (wheel,) = tmp_path.glob("rigd-*-py3-none-any.whl")
-    subprocess.run(
-        [*pip, "install", "--no-index", "--target", tmp_path / "site", wheel], check=True
-    )
-    assert (tmp_path / "site/rigd/py.typed").exists()
+def test_the_wheel_gives_the_programs_and_the_plugin_to_a_fresh_environment(tmp_path):
+    programs, venv = Path(shutil.which("hilctl")).parent, tmp_path / "venv"
+    make = [sys.executable, PACKAGE.parent / "packaging/wheel", "--quick", programs, tmp_path]
+    subprocess.run(make, check=True)
+    (wheel,) = tmp_path.glob(f"rigd-{rigd.__version__}-py3-none-manylinux_2_*.whl")
 
-    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
-    monkeypatch.delenv("PYTEST_PLUGINS")
-    project.write("test_it.py", "def test_it(rig):\n    rig.expect(message='Battery', within=5)\n")
-    status, output = project.pytest("--rig=demo", "test_it.py", PYTHONPATH=str(tmp_path / "site"))
-    assert status == 0 and "1 passed" in output
+    # Nothing leads to the checkout or to its build, and the environment is not even active.
+    bare = {"HOME": str(tmp_path), "PATH": os.defpath}
+
+    def run(*command):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=bare, text=True, capture_output=True, check=False
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    run(*pip, "install", "--no-index", "--no-compile", wheel)
+    wheel.unlink()
+    (site,) = venv.glob("lib/*/site-packages")
+    assert (site / "rigd/py.typed").exists()
+    hilctl = venv / "bin/hilctl"
+    assert run(hilctl, "--rig", "demo", "capture", "can0", "--count", "3").count("can0") == 3
+    assert rigd.__version__ in run(venv / "bin/riglab", "--version")
+
+    # The tests have no network, so pytest is lent from their own environment.
+    (site / "pytest.pth").write_text(sysconfig.get_path("purelib"))
+    test = "def test_it(rig):\n    rig.expect(message='Battery', within=5)\n"
+    (tmp_path / "test_it.py").write_text(test)
+    assert "1 passed" in run(venv / "bin/python", "-m", "pytest", "--rig=demo", "test_it.py")
+    (tmp_path / "it.yaml").write_text("suite: {name: it}\nframework: pytest\npath: test_it.py\n")
+    assert "1 passed" in run(hilctl, "--rig", "demo", "run", "it.yaml")
+    shutil.rmtree(venv)
 
 
 def test_its_version_is_the_daemons(rig):

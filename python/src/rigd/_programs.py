@@ -7,6 +7,8 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,11 +21,12 @@ _WRONG_INPUT = 2
 
 
 def find(name: str) -> str:
-    """The program on PATH, or else beside the other one."""
+    """The program that our wheel has installed, or else the one on PATH or beside the other."""
     beside = [os.path.realpath(path) for path in map(shutil.which, ("hilctl", "rigd")) if path]
-    found = shutil.which(name) or shutil.which(
-        name, path=os.pathsep.join(map(os.path.dirname, beside))
-    )
+    # An environment's programs are on PATH only while it is active.
+    own = [sysconfig.get_path("scripts")] if sys.prefix != sys.base_prefix else []
+    folders = [*own, *os.get_exec_path(), *map(os.path.dirname, beside)]
+    found = shutil.which(name, path=os.pathsep.join(folders))
     if not found:
         remedy = f"install {name}; in a checkout, build it and put target/debug on PATH"
         raise failure("daemon_unreachable", f"{name} is not on PATH", remedy)

@@ -10,7 +10,14 @@ pub const INSTALL: &str =
 
 fn python() -> Command {
     let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
-    Command::new(named.unwrap_or_else(|| "python3".into()))
+    Command::new(named.or_else(python_of_wheel).unwrap_or_else(|| "python3".into()))
+}
+
+/// A wheel puts hilctl into the environment that has the package, which need not be an active one.
+fn python_of_wheel() -> Option<std::ffi::OsString> {
+    let program = std::env::current_exe().ok()?;
+    let folder = program.parent()?;
+    folder.with_file_name("pyvenv.cfg").exists().then(|| folder.join("python3").into())
 }
 
 pub fn interpreter(module: &str) -> Command {
