@@ -5,10 +5,11 @@ use std::time::Duration;
 use rigd_base::pattern::{Pattern, Search};
 use rigd_diag::uds::dtc;
 use rigd_diag::{Exchange, Server, UdsConfig};
-use rigd_frames::{CanFrame, FrameFormat, MonoTime};
+use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq, WallOffset};
 use rigd_probe::Memory;
 use rigd_probe::probe_rs::Error;
 use rigd_probe::rtt::ControlBlock;
+use rigd_suite::on_target::{Ending, Judge};
 use serde_json::json;
 
 use crate::scpi_reply;
@@ -23,6 +24,24 @@ pub fn console(bytes: &[u8]) {
         if search.add(piece).is_some() {
             search.next_match();
         }
+    }
+}
+
+/// Takes the bytes for the output of tests on the target. A pass must rest on a case that passed.
+pub fn target_tests(bytes: &[u8]) {
+    let mut judge = Judge::default();
+    for piece in bytes.chunks(1 + bytes.len() % 97) {
+        judge.observe(&Event {
+            seq: Seq::FIRST,
+            time: MonoTime::from_micros(0),
+            wall_offset: WallOffset::default(),
+            resource: Name::rig(),
+            body: Body::Uart { bytes: piece.to_vec(), origin: Origin::Device },
+        });
+    }
+    if let Ok(tests) = judge.conclude(Ending::TimedOut(Default::default()), Vec::new(), Seq::FIRST)
+    {
+        assert!(!tests.cases.is_empty() && !tests.cases.iter().any(|case| case.status.is_bad()));
     }
 }
 

@@ -11,7 +11,7 @@ mod variables;
 #[path = "../../rigd/src/hw/channels/instrument/reply.rs"]
 mod scpi_reply;
 
-pub use device::{console, diagnostics, rtt, scpi};
+pub use device::{console, diagnostics, rtt, scpi, target_tests};
 pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
 pub use requests::{calls, lab, values};
 pub use variables::{debug_info, svd, variable_path};

@@ -87,6 +87,7 @@ fn method(tool: &Tool, types: &mut Types) -> String {
     let fields = request["properties"].as_object().unwrap();
     let takes_path = !fields.contains_key("path") && tool.spec.local_file.is_some_and(is_one_file);
     let (mut required, mut optional) = (vec!["self".to_owned()], Vec::new());
+    let mut shorthand = None;
     if takes_path {
         optional.push(format!("path: {LOCAL_FILE} | None = None"));
     }
@@ -103,10 +104,14 @@ fn method(tool: &Tool, types: &mut Types) -> String {
         let suffix = if KEYWORDS.contains(&argument.as_str()) { "_" } else { "" };
         if needed && argument != LeaseToken::ARGUMENT {
             required.push(format!("{argument}{suffix}: {kind}"));
+        } else if tool.spec.shorthand == Some(argument.as_str()) {
+            shorthand = Some(format!("{argument}{suffix}: {kind} | None = None"));
         } else {
             optional.push(format!("{argument}{suffix}: {kind} | None = None"));
         }
     }
+    // What a step can give without its name, a call can too.
+    required.extend(shorthand);
     if !optional.is_empty() {
         required.push("*".into());
     }

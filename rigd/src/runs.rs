@@ -15,7 +15,6 @@ mod reported;
 pub mod scheduler;
 mod slices;
 mod start;
-mod subtests;
 mod task;
 mod writer;
 

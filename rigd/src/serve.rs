@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::ops::Side;
+use rigd_api::ops::{Side, Tool};
 use rigd_api::stream::INTRODUCTION;
 use rigd_base::{Failure, Reply};
 use rigd_frames::Name;
@@ -36,13 +36,25 @@ pub struct Client {
     caller: Caller,
 }
 
+impl Client {
+    fn listed(&self) -> Vec<&'static Tool> {
+        let mut tools = self.dispatcher.listed_tools(&self.caller, &[]);
+        tools.retain(|tool| tool.spec.side == Side::Daemon);
+        tools
+    }
+}
+
 #[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Client {
     async fn tools(&self) -> Vec<Listing> {
-        let tools = self.dispatcher.listed_tools(&[]).into_iter();
-        let tools = tools.filter(|tool| tool.spec.side == Side::Daemon);
+        let tools = self.listed();
         // Making the schemas takes milliseconds.
-        rigd_base::work::elsewhere(async { tools.map(Listing::from).collect() }).await
+        let listing = async move { Listing::abridge(&tools, |tool| (tool.request_schema)()) };
+        rigd_base::work::elsewhere(listing).await
+    }
+
+    async fn tool_names(&self) -> Option<Vec<&'static str>> {
+        Some(self.listed().iter().map(|tool| tool.spec.name).collect())
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

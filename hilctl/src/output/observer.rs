@@ -45,6 +45,12 @@ impl RunObserver for RunBar {
         self.bar.inc(results.len() as u64);
     }
 
+    fn console(&self, line: &str) {
+        let show =
+            || if self.lists_results { runs::line(&printable(line)) } else { messages::note(line) };
+        self.bar.suspend(show);
+    }
+
     fn wants_progress(&self) -> bool {
         !self.bar.is_hidden()
     }

@@ -1,5 +1,6 @@
 //! Every command of the real hilctl, against the real rigd.
 
+mod agent_costs;
 mod analyze;
 mod artifacts;
 mod author;
@@ -28,6 +29,7 @@ mod mcp;
 mod mcp_config;
 mod measure;
 mod metrics;
+mod on_target;
 mod plot;
 mod power;
 mod providers;

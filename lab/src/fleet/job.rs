@@ -96,6 +96,8 @@ pub struct Job {
     assignments: u32,
     /// The last iteration that has a verdict, by suite and test.
     judged: BTreeMap<String, BTreeMap<String, u32>>,
+    /// The suites and ids of the tests whose cases have results, which may stand for their own.
+    with_cases: BTreeSet<(String, String)>,
     /// The run ends like this, as soon as its assignments have.
     pub stopping: Option<Ending>,
     /// Why the run cannot pass, although its verdicts do not show it.
@@ -116,6 +118,7 @@ impl Job {
             parts: Vec::new(),
             assignments: 0,
             judged: BTreeMap::new(),
+            with_cases: BTreeSet::new(),
             stopping: None,
             doubt: None,
         }
@@ -175,11 +178,10 @@ impl Job {
         let mut verdicts = Vec::new();
         for mut result in results {
             let is_excusable = result.status.is_bad() && result.status != Status::Blocked;
-            result.excuse = assignment
-                .asked
-                .excuse(&result.suite_name, &result.test_id)
-                .filter(|_| is_excusable);
+            result.excuse = assignment.asked.excuse(&result).filter(|_| is_excusable);
             let fails_run = result.status.is_bad() && result.excuse.is_none();
+            self.with_cases
+                .extend(result.about.part_of.clone().map(|test| (result.suite_name.clone(), test)));
             let of_suite = self.judged.entry(result.suite_name.clone()).or_default();
             let judged = of_suite.entry(result.test_id.clone()).or_default();
             if result.iteration > *judged {
@@ -249,7 +251,10 @@ impl Job {
         } else if self.parts.is_empty() || self.parts.iter().any(|part| !part.tests.is_empty()) {
             return None;
         }
-        let missing = self.tests.iter().find(|test| self.judged(test) == 0);
+        let has_cases = |test: &PlannedTest| {
+            self.with_cases.contains(&(test.suite_name.clone(), test.test_id.clone()))
+        };
+        let missing = self.tests.iter().find(|test| self.judged(test) == 0 && !has_cases(test));
         let missing =
             missing.map(|test| format!("{}/{} has no result", test.suite_name, test.test_id));
         Some(self.doubt.clone().or(missing).map_or(Ending::COMPLETED, Ending::aborted))

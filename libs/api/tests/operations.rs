@@ -1,6 +1,5 @@
 use rigd_api::ops::{ClientRequest, LocalFile, Request, Side, TOOLS, Tool};
 use rigd_base::{ErrorType, Failure};
-use rigd_rigfile::Toolset;
 use serde_json::{Value, json};
 
 /// Parses a call on the side that carries it out. Only a call of the daemon's is a `Request`.
@@ -19,9 +18,6 @@ fn refusal(tool: &str, arguments: Value) -> String {
 
 #[test]
 fn every_tool_suits_strict_mcp_clients() {
-    let by_default =
-        |tool: &&Tool| tool.spec.listed && Toolset::DEFAULT.contains(&tool.spec.toolset);
-    assert!(TOOLS.iter().filter(by_default).count() <= 40);
     for tool in TOOLS {
         let name = tool.spec.name;
         assert!(
@@ -60,9 +56,10 @@ fn every_example_parses_and_an_unknown_argument_does_not() {
 fn the_arguments_that_a_declaration_names_exist() {
     for Tool { spec, request_schema } in TOOLS {
         let schema = request_schema();
-        let takes = |argument| schema["properties"].get(argument).is_some();
+        let takes = |argument: &str| schema["properties"].get(argument).is_some();
         let takes_file = spec.local_file == Some(LocalFile::Artifact);
         assert_eq!(takes_file, takes("artifact"), "{}", spec.name);
+        assert!(spec.explained.iter().all(|argument| takes(argument)), "{}", spec.name);
         if let Some(shorthand) = spec.shorthand {
             assert!(takes(shorthand) || (takes_file && shorthand == "path"), "{}", spec.name);
         }

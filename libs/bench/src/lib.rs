@@ -12,6 +12,7 @@ pub mod past;
 pub mod scan;
 pub mod starts;
 pub mod step;
+pub mod text;
 mod timeline;
 
 pub use self::bench::*;

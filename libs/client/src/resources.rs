@@ -1,6 +1,7 @@
 //! Finding a bench's buses and ports by name.
 
 use rigd_api::ops::RigStatus;
+use rigd_base::text::counted;
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
 use rigd_rigfile::ResourceKind;
@@ -51,4 +52,14 @@ pub async fn buses(connection: &mut Connection, names: &[Name]) -> Result<Vec<Na
         }
     };
     Err(Failure::new(ErrorType::UnknownResource, summary, "`hilctl status` lists what it has"))
+}
+
+pub async fn only_port(connection: &mut Connection) -> Result<Name, Failure> {
+    match &connection.call(&RigStatus {}).await?.ports[..] {
+        [only] => Ok(only.name.clone()),
+        ports => Err(Failure::invalid_argument(
+            format!("the rig has {}, so name one", counted(ports.len(), "port")),
+            "`hilctl status` lists them",
+        )),
+    }
 }

@@ -48,7 +48,10 @@ pub enum Reading<'a> {
 impl<'a> Reading<'a> {
     pub fn of(request: &'a Request) -> Option<Self> {
         match request {
-            Request::UartRead(read) => Some(Self::Traffic { port: Some(&read.port) }),
+            Request::UartRead(read) => Some(Self::Traffic { port: read.port.as_ref() }),
+            Request::UartWrite(write) if write.reads_answer() => {
+                Some(Self::Traffic { port: write.port.as_ref() })
+            }
             Request::CanRead(_)
             | Request::SignalRead(_)
             | Request::SignalSamples(_)

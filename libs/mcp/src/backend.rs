@@ -1,28 +1,13 @@
 //! What a program gives the server: its tools, its prompts and its guide.
 
 use async_trait::async_trait;
-use rigd_api::ops::Tool;
 use rigd_base::Reply;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
+use crate::listing::Listing;
 
 /// The guide for agents. Some clients cut it at 2,048 characters.
 pub const INSTRUCTIONS: &str = include_str!("guide.md");
-
-/// A tool as a client sees it.
-pub struct Listing {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// The JSON Schema of the tool's arguments.
-    pub arguments: Map<String, Value>,
-    pub drives: bool,
-}
-
-impl From<&Tool> for Listing {
-    fn from(Tool { spec, request_schema, .. }: &Tool) -> Self {
-        let (name, description) = (spec.name, spec.description);
-        Self { name, description, arguments: request_schema(), drives: !spec.only_reads() }
-    }
-}
 
 /// A prompt that takes no arguments.
 pub struct Prompt {
@@ -47,6 +32,12 @@ pub trait Backend: Send + Sync + 'static {
 
     /// The tools to list. Others can still be called by name.
     async fn tools(&self) -> Vec<Listing>;
+
+    /// The names that [`Self::tools`] would give now, or `None` if they never change or cannot be
+    /// found out. It is asked every few seconds, so that the client can be told of a change.
+    async fn tool_names(&self) -> Option<Vec<&'static str>> {
+        None
+    }
 
     /// Dropping the future cancels the call.
     async fn call(&self, tool: &str, arguments: Value) -> Reply;

@@ -39,8 +39,9 @@ pub async fn serve(
 /// This is not generic, so the server is compiled once.
 async fn serve_boxed(backend: Box<dyn Backend>, reader: Reader, mut writer: Writer) {
     let (outbox, answers) = Outbox::new();
+    let methods = Arc::new(Methods::new(backend, outbox.clone()));
     let connection = Connection {
-        methods: Arc::new(Methods::new(backend, outbox.clone())),
+        methods: Arc::clone(&methods),
         outbox,
         negotiation: Negotiation::default(),
         running: Vec::new(),
@@ -50,6 +51,7 @@ async fn serve_boxed(backend: Box<dyn Backend>, reader: Reader, mut writer: Writ
 
     tokio::select! {
         _ = connection.read_requests(reader) => {}
+        () = methods.watch_tools() => {}
         _ = write_answers(answers, &mut writer) => return,
     }
     let _ = writer.shutdown().await;

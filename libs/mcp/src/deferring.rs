@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::backend::{Backend, Listing, Prompt};
+use crate::backend::{Backend, Prompt};
+use crate::listing::Listing;
 
 /// This is the name by which Claude Desktop introduces itself.
 const HURRIED_CLIENT: &str = "claude-ai";
@@ -120,6 +121,12 @@ impl<B: Backend> Backend for Deferring<B> {
         tools
     }
 
+    async fn tool_names(&self) -> Option<Vec<&'static str>> {
+        let mut names = self.backend.tool_names().await?;
+        names.extend(self.is_hurried.load(Ordering::Relaxed).then_some(WAIT_TOOL));
+        Some(names)
+    }
+
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
         if !self.is_hurried.load(Ordering::Relaxed) {
             return self.backend.call(tool, arguments).await;
@@ -141,7 +148,7 @@ fn wait_listing() -> Listing {
     ];
     Listing {
         name: WAIT_TOOL,
-        description: "Wait for the result of a call that answered `still_running`.",
+        description: "Wait for the result of a call that answered `still_running`.".to_owned(),
         arguments: arguments.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
         drives: false,
     }

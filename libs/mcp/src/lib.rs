@@ -8,12 +8,14 @@ mod backend;
 mod connection;
 mod deferring;
 mod incoming;
+mod listing;
 mod methods;
 mod outgoing;
 mod revision;
 mod rpc;
 
 pub use async_trait::async_trait;
-pub use backend::{Backend, INSTRUCTIONS, Listing, Prompt};
+pub use backend::{Backend, INSTRUCTIONS, Prompt};
 pub use connection::serve;
 pub use deferring::Deferring;
+pub use listing::Listing;

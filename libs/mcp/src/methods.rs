@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{Operation, RigStop, Tool};
-use rigd_base::Reply;
 use rigd_base::progress::{Progress, watched};
 use rigd_base::work::{self, Account};
+use rigd_base::{Backoff, Reply};
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
-use tokio::time::timeout;
+use tokio::sync::{Mutex, watch};
+use tokio::time::{sleep, timeout};
 
-use crate::backend::{Backend, Listing, Prompt};
+use crate::backend::{Backend, Prompt};
+use crate::listing::Listing;
 use crate::outgoing::Outbox;
 use crate::revision::{REVISIONS, Revision, STATELESS};
 use crate::rpc::{Error, INVALID_PARAMS, METHOD_NOT_FOUND, take};
@@ -21,6 +22,10 @@ use crate::rpc::{Error, INVALID_PARAMS, METHOD_NOT_FOUND, take};
 const HEAD_START: Duration = Duration::from_millis(10);
 /// A call gets this many head starts if it has not had its first turn yet.
 const MOST_HEAD_STARTS: u32 = 200;
+/// How often the list of tools is checked for a change. A check that fails may have cost a login, so
+/// the next comes later, up to the longest pause.
+const LIST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_LIST_PAUSE: Duration = Duration::from_secs(60);
 /// The stateless revision wants these results to say how long a client may keep them.
 const CACHEABLE: [&str; 3] = ["server/discover", "tools/list", "prompts/list"];
 
@@ -30,11 +35,33 @@ pub struct Methods {
     starting: Mutex<()>,
     /// Each call that changes something holds a clone until it has started.
     changes_to_come: Arc<()>,
+    /// The names of the tools that the client was last given, until it is told that they changed.
+    listed: watch::Sender<Option<Vec<&'static str>>>,
 }
 
 impl Methods {
     pub fn new(backend: Box<dyn Backend>, outbox: Outbox) -> Self {
-        Self { backend, outbox, starting: Mutex::default(), changes_to_come: Arc::default() }
+        Self {
+            backend,
+            outbox,
+            starting: Mutex::default(),
+            changes_to_come: Arc::default(),
+            listed: watch::Sender::new(None),
+        }
+    }
+
+    /// Tells the client when the list that it was given is out of date. Never returns.
+    pub async fn watch_tools(&self) {
+        let mut pauses = Backoff::new(LIST_PAUSE, LONGEST_LIST_PAUSE);
+        let mut listed = self.listed.subscribe();
+        while listed.wait_for(Option::is_some).await.is_ok() {
+            sleep(pauses.next_delay()).await;
+            let Some(names) = self.backend.tool_names().await else { continue };
+            pauses.reset();
+            if self.listed.send_if_modified(|old| old.take_if(|old| *old != names).is_some()) {
+                self.outbox.notify("notifications/tools/list_changed", &json!({}));
+            }
+        }
     }
 
     pub async fn answer(
@@ -52,20 +79,24 @@ impl Methods {
         let mut result = match method {
             "initialize" => json!({
                 "protocolVersion": revision,
-                "capabilities": self.capabilities(),
+                "capabilities": self.capabilities(json!({"listChanged": true})),
                 "serverInfo": server(),
                 "instructions": self.backend.instructions(),
             }),
             "server/discover" => json!({
                 "supportedVersions": REVISIONS,
-                "capabilities": self.capabilities(),
+                "capabilities": self.capabilities(json!({})),
                 "instructions": self.backend.instructions(),
                 "_meta": {"io.modelcontextprotocol/serverInfo": server()},
             }),
             "ping" if revision != STATELESS => json!({}),
             "tools/list" => {
                 let tools = self.backend.tools().await;
-                json!({"tools": Value::from_iter(tools.into_iter().map(describe_tool))})
+                // A stateless client is told to keep no list, and takes no notification unasked.
+                if revision != STATELESS {
+                    self.listed.send_replace(Some(tools.iter().map(|tool| tool.name).collect()));
+                }
+                json!({"tools": Value::from_iter(tools.iter().map(Listing::to_json))})
             }
             "tools/call" => self.call_tool(params).await?,
             "prompts/list" => {
@@ -85,10 +116,10 @@ impl Methods {
         Ok(result)
     }
 
-    fn capabilities(&self) -> Value {
+    fn capabilities(&self, tools: Value) -> Value {
         match self.backend.prompts() {
-            [] => json!({"tools": {}}),
-            _ => json!({"prompts": {}, "tools": {}}),
+            [] => json!({"tools": tools}),
+            _ => json!({"prompts": {}, "tools": tools}),
         }
     }
 
@@ -179,15 +210,4 @@ fn text_content(text: String) -> Value {
 
 fn describe_prompt(prompt: &Prompt) -> Value {
     json!({"name": prompt.name, "description": prompt.description})
-}
-
-fn describe_tool(Listing { name, description, arguments, drives }: Listing) -> Value {
-    // What a frame or a command does to the device is beyond our knowledge, so assume the worst.
-    let hints = json!({
-        "readOnlyHint": !drives,
-        "destructiveHint": drives,
-        "idempotentHint": !drives,
-        "openWorldHint": false,
-    });
-    json!({"name": name, "description": description, "inputSchema": arguments, "annotations": hints})
 }

@@ -179,6 +179,10 @@ impl rigd_mcp::Backend for Dialect {
         }]
     }
 
+    fn meet(&self, client: &str) {
+        self.keeper.meet(client);
+    }
+
     async fn tools(&self) -> Vec<Listing> {
         table::listings()
     }

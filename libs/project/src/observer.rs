@@ -25,6 +25,9 @@ pub trait RunObserver: Send + Sync {
     /// These tests have ended since the last call.
     fn results(&self, results: &[TestResult]);
 
+    /// The firmware whose tests are running has printed this line.
+    fn console(&self, line: &str);
+
     /// Says whether [`Self::progress`] is worth the call to the daemon that it costs.
     fn wants_progress(&self) -> bool;
 

@@ -3,6 +3,7 @@
 
 pub mod follow;
 pub mod framework;
+pub mod on_target;
 pub mod python;
 pub mod selection;
 pub mod work;

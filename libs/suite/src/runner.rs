@@ -1,6 +1,7 @@
 //! Runs a plan on a bench: the order of tests, what is skipped, repeats and retries.
 
 mod attempt;
+mod cases;
 mod crashes;
 mod steps;
 
@@ -18,6 +19,7 @@ use crate::driven::Driven;
 use crate::executor::{Executor, Stop};
 use crate::plan::{Outline, Plan, Suite, Test};
 use crate::retry;
+use crate::subtests::Subtests;
 
 const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
 const ONLY_RECORDS: &str = "its values were recorded, and nothing was judged";
@@ -78,25 +80,28 @@ fn conceal_key(rig: &RigFile, step: &mut StepResult) {
     }
 }
 
-/// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it
-/// got.
+/// Runs a test with its retries, and gives its result after those of its cases. What stopped it, if
+/// anything, comes with the results as far as it got.
 async fn run_test(
     suite: &Suite,
     outline: Outline<'_>,
     test: &Test,
     retries: u32,
     executor: &mut dyn Executor<'_>,
-) -> (TestResult, Option<Stop>) {
+) -> (Vec<TestResult>, Option<Stop>) {
     let mut result = result(suite, outline, Status::Error, None);
     let at_start = if retries > 0 { executor.driven() } else { Driven::default() };
+    let mut subtests = Subtests::default();
     loop {
-        let (mut attempt, stop) = attempt::run(test, executor).await;
+        let (mut attempt, cases, stop) = attempt::run(test, executor).await;
         attempt.steps.iter_mut().for_each(|step| conceal_key(&suite.rig, step));
         if attempt.status == Status::Pass && test.only_records() {
             (attempt.status, attempt.errors) = (Status::Skip, vec![ONLY_RECORDS.to_owned()]);
         }
         let is_last = result.attempts.len() >= retries as usize || executor.stopped().is_some();
-        let mut goes_on = attempt.status.is_bad() && !is_last && stop.is_none();
+        let has_failed = attempt.status.is_bad() || cases.iter().any(|case| case.status.is_bad());
+        cases::add_attempts(&mut subtests, cases, &attempt);
+        let mut goes_on = has_failed && !is_last && stop.is_none();
         if goes_on && let Err(why) = retry::prepare(executor, &suite.rig, &at_start).await {
             attempt.errors.push(why);
             goes_on = false;
@@ -108,7 +113,7 @@ async fn run_test(
         result.attempts.push(attempt);
         if !goes_on {
             result.completed_at = WallTime::now().as_secs_f64();
-            return (result, stop);
+            return (cases::results(subtests, result, test), stop);
         }
     }
 }
@@ -157,8 +162,10 @@ async fn run_suite<'plan>(
         let test = &*test;
         for time in 0..test.repeat {
             executor.stopped().map_or(Ok(()), Err)?;
-            let (mut result, stop) = match without_running(test, &outcomes) {
-                Some((status, reason)) => (result(suite, outline, status, Some(reason)), None),
+            let (results, stop) = match without_running(test, &outcomes) {
+                Some((status, reason)) => {
+                    (vec![result(suite, outline, status, Some(reason))], None)
+                }
                 None => {
                     if !std::mem::replace(&mut has_begun, true) {
                         executor.begin_suite(suite).await?;
@@ -169,15 +176,17 @@ async fn run_suite<'plan>(
                     run_test(suite, outline, test, retries, executor).await
                 }
             };
-            result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
-            let status = result.status;
-            // A failure that cannot fail the run must not keep other tests from doing so.
-            let in_lab = plan.selection.part.excuse(&suite.name, outline.id);
-            let excuse = observer.finished(result).await?;
-            let counts =
-                status == Status::Blocked || (status.is_bad() && excuse.or(in_lab).is_none());
-            if counts {
-                outcomes.insert(outline.like.declared_id(), status);
+            let mut counts = false;
+            for mut result in results {
+                result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
+                let status = result.status;
+                // A failure that cannot fail the run must not keep other tests from doing so.
+                let in_lab = plan.selection.part.excuse(&result);
+                let excuse = observer.finished(result).await?;
+                if status == Status::Blocked || (status.is_bad() && excuse.or(in_lab).is_none()) {
+                    counts = true;
+                    outcomes.insert(outline.like.declared_id(), status);
+                }
             }
             stop.map_or(Ok(()), Err)?;
             if plan.until_fail && counts {

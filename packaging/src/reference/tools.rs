@@ -1,6 +1,6 @@
 //! The page of tools, from the table of operations.
 
-use rigd_api::ops::{TOOLS, Tool};
+use rigd_api::ops::{ExpectTests, Operation, TOOLS, Tool};
 use rigd_base::ErrorType;
 use rigd_frames::GapCause;
 use rigd_rigfile::Toolset;
@@ -84,8 +84,9 @@ fn tool_section(tool: &Tool) -> String {
 fn example(tool: &Tool) -> String {
     let spec = &tool.spec;
     let arguments = spec.example_with_path();
-    // A debug session would end with a private rig, and such a rig has no history.
+    // A debug session would end with a private rig, and such a rig has no firmware or history.
     let needs_daemon = matches!(spec.toolset, Toolset::Debug | Toolset::Triage)
+        || spec.name == ExpectTests::SPEC.name
         || arguments.contains("run_id")
         || arguments.contains("framework");
     let rig = if needs_daemon { String::new() } else { format!(" --rig {}", spec.example_rig) };

@@ -21,6 +21,8 @@ struct Held {
     taken: Instant,
     used: Instant,
     expires: Instant,
+    /// When its holder means to stop renewing it, if it has said so.
+    lets_go: Option<Instant>,
 }
 
 /// A lease that has ended, and whose safe state has not been reached yet.
@@ -47,13 +49,16 @@ pub type MadeSafe = oneshot::Receiver<Result<(), Failure>>;
 
 impl State {
     fn status(&self) -> Option<LeaseStatus> {
-        let Held { holder, caller, taken, used, expires, .. } = self.held.as_ref()?;
+        let Held { holder, caller, taken, used, expires, lets_go, .. } = self.held.as_ref()?;
+        let now = Instant::now();
+        let until = |time: &Instant| rounded_seconds(time.saturating_duration_since(now));
         Some(LeaseStatus {
             holder: holder.clone(),
             caller: caller.clone(),
             held_for: rounded_seconds(taken.elapsed()),
             idle: rounded_seconds(used.elapsed()),
-            expires_in: rounded_seconds(expires.saturating_duration_since(Instant::now())),
+            expires_in: until(expires),
+            free_in: until(lets_go.as_ref().filter(|&&time| now < time).unwrap_or(expires)),
             queue: self.queue.iter().map(|(_, holder)| holder.clone()).collect(),
         })
     }
@@ -212,6 +217,15 @@ impl Leases {
         })
     }
 
+    /// Notes for how long the holder means to go on renewing.
+    pub fn foretell(&self, token: &LeaseToken, time: Duration) -> Result<(), Failure> {
+        self.with(|state| {
+            state.claim(Some(token))?.expect("a token claims a lease").lets_go =
+                Some(Instant::now() + time);
+            Ok(())
+        })
+    }
+
     /// Waits its turn for as long as `request` says. It is safe to cancel.
     pub async fn take(&self, request: &LeaseAcquire, caller: &str) -> Result<LeaseToken, Failure> {
         let deadline = Instant::now() + request.wait.unwrap_or_default().0;
@@ -246,6 +260,7 @@ impl Leases {
                     taken: now,
                     used: now,
                     expires: now + ttl,
+                    lets_go: None,
                 };
                 Some(Ok(state.held.insert(held).token.clone()))
             });

@@ -118,10 +118,10 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// Returns the tools of `toolsets`, or else of the rig file's, that are of use on this rig. The
+    /// Returns the tools of `toolsets`, or else of the rig file's, that are of use to `caller`. The
     /// client's tools are among them.
-    pub fn listed_tools(&self, toolsets: &[Toolset]) -> Vec<&'static Tool> {
-        let file = &self.control.hw.setup().file;
+    pub fn listed_tools(&self, caller: &Caller, toolsets: &[Toolset]) -> Vec<&'static Tool> {
+        let file = &caller.view_of(self.control.hw.setup()).file;
         let toolsets = if toolsets.is_empty() { &file.mcp.toolsets } else { toolsets };
         let has_captures = !self.control.triggers.store().is_empty();
         TOOLS.iter().filter(|tool| tool.spec.is_listed(toolsets, file, has_captures)).collect()

@@ -51,6 +51,9 @@ impl Govern for LeaseAcquire {
             }
         };
         let ttl = call.control.leases.renew(&lease, self.ttl.map(|Span(ttl)| ttl))?;
+        if let Some(Span(time)) = self.renews_for {
+            call.control.leases.foretell(&lease, time)?;
+        }
         let holder =
             call.control.leases.status().map_or_else(|| self.holder.clone(), |lease| lease.holder);
         let renewed = call.token.is_some();

@@ -166,6 +166,10 @@ impl Captures {
     /// `sync`, it outlasts a loss of power.
     pub fn keep(&self, id: &str, is_failure: bool, sync: bool, budget: u64) -> io::Result<()> {
         let store = self.store();
+        // The cases of one test share its capture, and the first of them has had it kept.
+        if !self.part(id).exists() && self.find(id).is_some() {
+            return Ok(());
+        }
         // Runs are numbered from 1 again when their database has been replaced.
         if let Some(stale) = self.find(id) {
             fs::remove_file(stale)?;

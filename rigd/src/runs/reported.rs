@@ -20,6 +20,7 @@ use rigd_suite::evidence::signals_of;
 use rigd_suite::executor::PythonOutcome;
 use rigd_suite::retry;
 use rigd_suite::runner::fail_at_crashes;
+use rigd_suite::subtests::Subtests;
 use tokio::sync::{mpsc, oneshot};
 
 use super::active::{Active, Answer, Kind, Report, Terms};
@@ -28,7 +29,6 @@ use super::live::{Live, now_on};
 use super::lookup::is_over;
 use super::prepare::{add_dbcs, given};
 use super::slices::Slices;
-use super::subtests::Subtests;
 use super::writer::RunWriter;
 use super::{Dispatch, MakeTask, Runs, python};
 use crate::control::safe_state;

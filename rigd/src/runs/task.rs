@@ -67,10 +67,10 @@ impl Task {
             return Some(borrowed);
         }
         let request = Request::LeaseAcquire(LeaseAcquire {
-            holder: format!("run {}", run.id),
             ttl: Some(Span(LEASE_TTL)),
             wait: Some(queue),
             take_over: Some(clock == Clock::Real),
+            ..LeaseAcquire::by(format!("run {}", run.id))
         });
         let reply = tokio::select! {
             biased;

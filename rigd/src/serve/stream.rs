@@ -111,7 +111,7 @@ async fn answer_on_pool(
     Ok(match ask {
         Ask::Call { .. } | Ask::WatchedCall { .. } => unreachable!("the dispatcher places calls"),
         Ask::ListTools { toolsets } => {
-            let tools = dispatcher.listed_tools(&toolsets);
+            let tools = dispatcher.listed_tools(caller, &toolsets);
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())
         }
         Ask::Allows { tool, arguments } => {

@@ -57,8 +57,9 @@ fn show_those_with_history(manual: &str) -> Vec<String> {
     let examples = manual.lines().filter_map(|line| line.strip_prefix("hilctl call "));
     let examples = examples.filter_map(|example| example.split_once(' '));
     // These need a target, or a run with Python tests.
-    let needs_more =
-        |tool: &str| tool.starts_with("debug_") || ["expect_crash", "next_test"].contains(&tool);
+    let needs_more = |tool: &str| {
+        tool.starts_with("debug_") || ["expect_crash", "expect_tests", "next_test"].contains(&tool)
+    };
     let show = |(tool, quoted): (&str, &str)| {
         let arguments = quoted.trim_matches('\'').replace("TOKEN", &token);
         let daemon = match tool {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const DAEMONS_TOOLS: [&str; 23] = [
+const DAEMONS_TOOLS: [&str; 24] = [
     "rig_status",
     "timeline",
     "last_error",
@@ -17,8 +17,9 @@ const DAEMONS_TOOLS: [&str; 23] = [
     "uart_read",
     "uart_write",
     "expect",
-    "fault_inject",
-    "fault_clear",
+    "find",
+    "stats",
+    "describe_tool",
     "job_stop",
     "capture_export",
     "run_test_suite",
@@ -52,8 +53,8 @@ fn every_revision_with_a_handshake_is_spoken() {
 fn tools_that_the_rig_cannot_serve_are_not_listed_but_answer() {
     let daemon = Daemon::start("can.body.driver = 'virtual'");
     let mut client = daemon.client();
-    let without_ports = DAEMONS_TOOLS.into_iter().filter(|tool| !tool.starts_with("uart_"));
-    assert_eq!(sorted(client.tools()), sorted(without_ports));
+    let is_served = |tool: &&str| !tool.starts_with("uart_") && *tool != "can_send";
+    assert_eq!(sorted(client.tools()), sorted(DAEMONS_TOOLS.into_iter().filter(is_served)));
     client.fails("uart_read", json!({"port": "console"}), "unknown_resource");
 }
 

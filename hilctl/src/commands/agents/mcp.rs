@@ -93,6 +93,27 @@ struct Server {
     project: Project,
 }
 
+impl Server {
+    /// The names of the tools that the daemon lists, or `None` if it does not answer.
+    async fn served(&self) -> Option<Vec<String>> {
+        self.bench.of_runs().connect().await.ok()?.tools(self.toolsets.clone()).await.ok()
+    }
+
+    /// Some clients list only once, so with no daemon this is all that one might serve. A call then
+    /// says what is wrong.
+    fn listed(&self, served: Option<&[String]>) -> Vec<&'static Tool> {
+        let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
+        let is_listed = |Tool { spec, .. }: &&Tool| match served {
+            _ if spec.name == RegisterRig::SPEC.name => {
+                self.bench.connector().lab().is_some() && sets.contains(&spec.toolset)
+            }
+            Some(names) => names.iter().any(|name| name == spec.name),
+            None => spec.listed && sets.contains(&spec.toolset),
+        };
+        TOOLS.iter().filter(is_listed).collect()
+    }
+}
+
 #[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Server {
     fn prompts(&self) -> &'static [Prompt] {
@@ -103,25 +124,17 @@ impl rigd_mcp::Backend for Server {
         }]
     }
 
+    fn meet(&self, client: &str) {
+        self.keeper.meet(client);
+    }
+
     async fn tools(&self) -> Vec<Listing> {
-        let served =
-            async { self.bench.of_runs().connect().await?.tools(self.toolsets.clone()).await };
-        // Clients list once, so with no daemon offer all that one might serve. A call says what is
-        // wrong.
-        let served = served.await.ok();
-        let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
-        let listed = |tool: &&Tool| match &served {
-            Some(names) => names.iter().any(|name| name == tool.spec.name),
-            None => tool.spec.listed && sets.contains(&tool.spec.toolset),
-        };
-        let with_paths =
-            |tool| Listing { arguments: local_files::schema(tool), ..Listing::from(tool) };
-        let is_in_lab = self.bench.connector().lab().is_some();
-        let listed = |tool: &&Tool| match tool.spec.name == RegisterRig::SPEC.name {
-            true => is_in_lab && sets.contains(&tool.spec.toolset),
-            false => listed(tool),
-        };
-        TOOLS.iter().filter(listed).map(with_paths).collect()
+        Listing::abridge(&self.listed(self.served().await.as_deref()), local_files::offered)
+    }
+
+    async fn tool_names(&self) -> Option<Vec<&'static str>> {
+        let served = self.served().await?;
+        Some(self.listed(Some(&served)).iter().map(|tool| tool.spec.name).collect())
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

@@ -21,6 +21,7 @@ Examples:
   hilctl send Lamp Mode=On Brightness=40 A message of a DBC, on the bus that has it
   hilctl send can0 Lamp Mode=Blink       The same on a given bus
   hilctl send console 'echo hello'       A line of text
+  hilctl send console version --wait 1s  A command, and its answer
   hilctl send console --hex 7e01ff       Exactly these bytes";
 
 const FRAME_FORM: &str =
@@ -44,6 +45,15 @@ pub struct Args {
     /// End the text for a port with this line end [default: lf]
     #[arg(long, value_name = "END", conflicts_with = "hex", ignore_case = true)]
     eol: Option<LineEnd>,
+
+    /// Print the port's answer up to this regular expression, and fail if it does not come.
+    #[arg(long, value_name = "REGEX")]
+    until: Option<String>,
+
+    /// Wait this long for the port's answer, which without --until ends at a pause [default: 5s
+    /// with --until]
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -58,7 +68,20 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     let mut connection = bench.connect().await?;
     let reply = match args.resource(&mut connection).await? {
         Some(Resource { name, kind: ResourceKind::Uart, .. }) => {
-            connection.call_untyped(&args.bytes(name)?).await?
+            let outcome = connection.call_untyped(&args.bytes(name)?).await;
+            let answer = match &outcome {
+                Ok(reply) => reply.clone().into_json(),
+                Err(failure) => (*failure.details).clone().into(),
+            };
+            output::print_lines(
+                answer["text"].as_str().filter(|_| !json).unwrap_or_default().lines(),
+            )?;
+            outcome?
+        }
+        _ if args.until.is_some() || args.wait.is_some() => {
+            let problem =
+                format!("{} is no serial port, so it has no answer to read", printable(&args.name));
+            return Err(Error::input(problem, "leave out --until and --wait"));
         }
         Some(Resource { name, .. }) => connection.call_untyped(&args.on_bus(name)?).await?,
         None => {
@@ -175,7 +198,8 @@ impl Args {
             let problem = format!("{port} takes one argument, not {}", self.data.len());
             return Err(Error::input(problem, "put the text in quotes"));
         };
-        let mut write = UartWrite { port, text: None, hex: None, timeout: None };
+        let (port, until, wait) = (Some(port), self.until.clone(), self.wait);
+        let mut write = UartWrite { port, until, wait, ..UartWrite::default() };
         if self.hex {
             let bytes = data.parse::<Hex>();
             let remedy = "to send it as text, leave out --hex";

@@ -10,9 +10,10 @@ use rigd_api::ops::UartWrite;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_base::values::Hex;
-use rigd_client::resources::Resource;
+use rigd_client::resources::{self, Resource};
 use rigd_frames::{Body, Origin};
 use rigd_project::interrupt::Interrupt;
+use rigd_rigfile::ResourceKind;
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -34,15 +35,15 @@ const LEAVE_TIMEOUT: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Examples:
-  hilctl console console                     Type to the device; Ctrl-] leaves
+  hilctl console                             Type to the only port; Ctrl-] leaves
   hilctl console console --since 1m          First show the last minute
   echo version | hilctl console console      Send a line and show the answer";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// This is the serial port's name.
-    port: Name,
+    /// This is the serial port's name [default: the only port]
+    port: Option<Name>,
 
     /// Pass on the device's bytes unchanged, which gives it control of your terminal.
     #[arg(long)]
@@ -58,12 +59,19 @@ pub struct Args {
 
 pub async fn run(args: Args, bench: BenchArgs) -> Result<()> {
     let source = args.span.open(&bench, &[])?;
-    if source.buses(std::slice::from_ref(&args.port)).await.is_ok() {
-        let remedy = format!("see its frames with `hilctl capture {}`", args.port);
-        return Err(Error::input(format!("{} is a CAN bus, not a serial port", args.port), remedy));
+    let port = match (&args.port, &source) {
+        (None, Source::Bench(bench, _)) => {
+            resources::only_port(&mut bench.connect().await?).await?
+        }
+        (None, Source::Log(log)) => log.rig.named_or_only(None, ResourceKind::Uart)?,
+        (Some(port), _) => port.clone(),
+    };
+    if source.buses(std::slice::from_ref(&port)).await.is_ok() {
+        let remedy = format!("see its frames with `hilctl capture {port}`");
+        return Err(Error::input(format!("{port} is a CAN bus, not a serial port"), remedy));
     }
     let follow = Follow {
-        resources: vec![args.port.clone()],
+        resources: vec![port.clone()],
         start: source.start_or(Start::Now),
         duration: None,
     };
@@ -74,7 +82,7 @@ pub async fn run(args: Args, bench: BenchArgs) -> Result<()> {
     let mut display = Display { screen, sink: Sink::stdout()?, gap_seen: false };
     match &source {
         Source::Bench(bench, _) if args.span.to.is_none() => {
-            converse(&args, bench, &mut display, stream).await?
+            converse(&args, &port, bench, &mut display, stream).await?
         }
         // Nothing can be typed into the past.
         _ => {
@@ -90,12 +98,13 @@ pub async fn run(args: Args, bench: BenchArgs) -> Result<()> {
 
 async fn converse(
     args: &Args,
+    port: &Name,
     bench: &Bench,
     display: &mut Display,
     stream: Events<'_>,
 ) -> Result<()> {
     let mut connection = bench.connect().await?;
-    let port = Resource::find(&mut connection, &args.port).await?;
+    let port = Resource::find(&mut connection, port).await?;
     let stop = Interrupt::on_termination_or_quit()?;
     let interactive = io::stdin().is_terminal();
     let raw_mode = interactive.then(|| RawMode::enter(args.raw)).transpose()?;
@@ -212,5 +221,5 @@ fn write_of(port: &Resource, bytes: Vec<u8>) -> UartWrite {
         Ok(text) => (Some(text), None),
         Err(error) => (None, Some(Hex(error.into_bytes()))),
     };
-    UartWrite { port: port.name.clone(), text, hex, timeout: None }
+    UartWrite { port: Some(port.name.clone()), text, hex, ..UartWrite::default() }
 }

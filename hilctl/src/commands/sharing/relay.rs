@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use rigd_api::ops::{Side, TOOLS, Tool};
+use rigd_api::ops::{Side, Spec, TOOLS, Tool};
 use rigd_api::stream::OPENING;
 use rigd_client::lease::Keeper;
 use rigd_mcp::Listing;
@@ -63,16 +63,31 @@ struct Server {
     keeper: Arc<Keeper>,
 }
 
+impl Server {
+    async fn served(&self) -> Option<Vec<&'static Tool>> {
+        let names = self.bench.connect().await.ok()?.tools(Vec::new()).await.ok()?;
+        Some(daemons_tools(|spec| names.iter().any(|name| name == spec.name)))
+    }
+}
+
+fn daemons_tools(is_listed: impl Fn(&Spec) -> bool) -> Vec<&'static Tool> {
+    TOOLS.iter().filter(|tool| tool.spec.side == Side::Daemon && is_listed(&tool.spec)).collect()
+}
+
 #[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Server {
+    fn meet(&self, client: &str) {
+        self.keeper.meet(client);
+    }
+
     async fn tools(&self) -> Vec<Listing> {
-        let served = async { self.bench.connect().await?.tools(Vec::new()).await }.await.ok();
-        // Clients list once, so with no daemon offer all that one might serve.
-        let is_listed = |Tool { spec, .. }: &&Tool| {
-            let is_served = |names: &Vec<String>| names.iter().any(|name| name == spec.name);
-            spec.side == Side::Daemon && served.as_ref().map_or(spec.listed, is_served)
-        };
-        TOOLS.iter().filter(is_listed).map(Listing::from).collect()
+        // Some clients list only once, so with no daemon offer all that one might serve.
+        let tools = self.served().await.unwrap_or_else(|| daemons_tools(|spec| spec.listed));
+        Listing::abridge(&tools, |tool| (tool.request_schema)())
+    }
+
+    async fn tool_names(&self) -> Option<Vec<&'static str>> {
+        Some(self.served().await?.iter().map(|tool| tool.spec.name).collect())
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

@@ -5,13 +5,14 @@ mod dry_run;
 use std::sync::Arc;
 
 use rigd_api::labels::HAS;
-use rigd_api::ops::{PickBench, RunTestSuite};
+use rigd_api::ops::{ExpectTests, PickBench, RunTestSuite};
 use rigd_api::runs::{Clock, GateMode, Priority, RunId};
 use rigd_base::values::Address;
 use rigd_client::upload;
 use rigd_project::interrupt::Interrupt;
 use rigd_project::reports::{self, ReportPaths};
 use rigd_project::run::follow::{Follower, OnSignal, TestOutput, queued};
+use rigd_project::run::on_target::Console;
 use rigd_project::run::work::Work;
 use rigd_project::run::{python, selection};
 use rigd_project::{Project, origin};
@@ -24,6 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   hilctl run                                          Every suite of this project
   hilctl run tests/brake.yaml --junit junit.xml
+  hilctl run build/tests.elf                          Flash it, and judge the tests in it
   hilctl run --firmware app.elf --wait 30m --report-dir reports
   hilctl run tests/ --tags smoke --dry-run            What would run, and what gates
   hilctl run tests/boot.yaml --repeat 500 --until-fail
@@ -41,7 +43,8 @@ const USUAL_WAIT: Span = Span(Duration::from_secs(30));
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Take these manifests, or folders of them [default: all under the working folder]
+    /// Take these manifests, folders of them, or ELFs that run their own tests [default: all
+    /// manifests under the working folder]
     #[arg(value_name = "SUITE")]
     suites: Vec<PathBuf>,
 
@@ -54,8 +57,16 @@ pub struct Args {
     firmware: Option<PathBuf>,
 
     /// Flash this target, if the rig has several.
-    #[arg(long, value_name = "NAME", requires = "firmware")]
+    #[arg(long, value_name = "NAME")]
     target: Option<Name>,
+
+    /// Follow an ELF's tests on this port [default: the target's console or RTT]
+    #[arg(long, value_name = "NAME")]
+    port: Option<Name>,
+
+    /// Give an ELF's tests this long [default: 60s]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Span>,
 
     /// Place a raw binary at this address, such as 0x08000000.
     #[arg(long, requires = "firmware")]
@@ -198,7 +209,7 @@ impl Args {
             tags: trimmed(&self.tags),
             suite_type: self.suite_type.clone(),
             tests: trimmed(&Vec::from_iter(self.tests.iter().flat_map(|list| ids_in(list)))),
-            target: self.target.clone(),
+            target: self.target.clone().filter(|_| self.firmware.is_some()),
             address: self.address,
             repeat: self.repeat,
             until_fail: self.until_fail,
@@ -221,7 +232,33 @@ impl Args {
         Ok(request)
     }
 
+    /// Follows what the ELFs' firmware prints, if one bench runs them while we stay.
+    async fn console(
+        &self,
+        bench: &Bench,
+        work: &Work,
+        request: &RunTestSuite,
+    ) -> Result<Option<Console>> {
+        let is_elsewhere =
+            self.detach || self.dry_run || self.shards.is_some_and(|shards| shards > 1);
+        if work.firmware.is_empty() || work.needs_python().is_some() || is_elsewhere {
+            return Ok(None);
+        }
+        if let Some(any) = bench.connector().any_bench() {
+            any.pick(PickBench { on: None, wait: request.queue, priority: self.priority }).await?;
+        }
+        Ok(Some(Console::open(bench, work.firmware.clone(), self.port.as_ref()).await?))
+    }
+
     fn check(&self, work: &Work, bench: &BenchArgs) -> Result<()> {
+        let has_target = self.target.is_some() && self.firmware.is_none();
+        if work.firmware.is_empty() && (has_target || self.port.is_some() || self.timeout.is_some())
+        {
+            return Err(Error::input(
+                "--port and --timeout are for an ELF with tests, and --target for that or --firmware",
+                "name the ELF, or leave the option out; a manifest has keys for these",
+            ));
+        }
         if !self.detach || self.dry_run {
             return Ok(());
         }
@@ -259,7 +296,9 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         args.reports.paths().remove_earlier()?;
     }
     let project = project_for_run(json);
-    let mut work = Work::gather(&project, &[&args.suites[..], &args.suite].concat())?;
+    let (target, port) = (args.target.clone(), args.port.clone());
+    let tests = ExpectTests { target, port, within: args.timeout, cursor: None };
+    let mut work = Work::gather_with(&project, &[&args.suites[..], &args.suite].concat(), &tests)?;
     args.check(&work, &bench)?;
     let mut request = args.request(&work)?;
     python::check_options(&work, &request)?;
@@ -268,7 +307,9 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         work.gathered.paths().into_iter().map(PathBuf::from).chain(args.firmware.clone()).collect();
     let files = (!args.dry_run).then(|| args.reports.paths().open(&inputs)).transpose()?;
     let forgets = bench.rig.is_some() && bench.state.is_none();
-    let bench = runner_of(bench.open()?, &work, &mut request).await?;
+    let bench = bench.open()?;
+    let console = args.console(&bench, &work, &request).await?;
+    let bench = runner_of(bench, &work, &mut request).await?;
     let mut connection = bench.connect().await?;
     work.check_hardware(&mut connection).await?;
     request.files = work.gathered.send(&mut connection, &project).await?;
@@ -294,7 +335,10 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
             output::remark(&format!("`hilctl report {id} --wait` follows it."));
             return output::print_reply(&Reply::success(&state), json);
         }
-        vec![follower.follow(state.run.run_id).await?]
+        vec![match console {
+            Some(console) => follower.follow_with(state.run.run_id, console).await?,
+            None => follower.follow(state.run.run_id).await?,
+        }]
     };
     let run_ids: Vec<RunId> = reports.iter().map(|report| report.run.run_id).collect();
     let absorb = |mut all: Report, later| {

@@ -66,6 +66,18 @@ fn a_bench_that_completes_without_a_result_does_not_complete_the_run() {
 }
 
 #[test]
+fn the_cases_of_a_test_stand_for_it_and_share_its_quarantine() {
+    let mut job = job_of(&["a"], 1);
+    let excused = [("a".to_owned(), Excuse::Quarantined)];
+    job.place(0, "b1".parse().unwrap(), [("s".to_owned(), excused.into())].into());
+    let about = About { part_of: Some("a".into()), ..About::default() };
+    let verdicts = job.record(0, 1, vec![TestResult { about, ..result("a::one", Status::Fail) }]);
+    assert_eq!(verdicts[0].excuse, Some(Excuse::Quarantined));
+    job.end_assignment(0, Outcome::Completed);
+    assert_eq!(job.ending(), Some(Ending::COMPLETED));
+}
+
+#[test]
 fn only_the_labs_excuses_count() {
     let mut job = job_of(&["a", "b", "c"], 1);
     let excused = ["a", "c"].map(|id| (id.to_owned(), Excuse::Quarantined));

@@ -50,13 +50,12 @@ pub struct CanFrames {
 impl Operation for CanRead {
     const SPEC: Spec = Spec::bench(
         "can_read",
-        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. \
-         Reading consumes nothing. \
-         Pass the cursor of can_send to see what followed it.",
+        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC.",
         r#"{"bus": "can0", "since": "1s", "ids": ["0x100"], "limit": 10}"#,
     )
     .on(ResourceKind::Can)
-    .shorthand("bus");
+    .shorthand("bus")
+    .explaining(&["ids"]);
     type Response = CanFrames;
 
     fn check(&self) -> Result<(), Failure> {
@@ -253,14 +252,15 @@ impl CanSend {
 impl Operation for CanSend {
     const SPEC: Spec = Spec::bench(
         "can_send",
-        "Send a CAN frame, by id and data or by message and signals, and wait until it has been \
-         seen on the bus. It returns a cursor from which can_read shows what followed.",
+        "Send a CAN frame, by `id` and `data` or by `message` and `signals`, and wait until it \
+         has been seen on the bus.",
         r#"{"bus": "can0", "id": "0x123", "data": "01a2ff"}"#,
     )
     .on(ResourceKind::Can)
     .driving(Permission::CanWrite)
     .anchored(Anchor::AtFirstEvent)
-    .shorthand("bus");
+    .shorthand("bus")
+    .explaining(&["data"]);
     type Response = CanSent;
     acts_on!(bus);
 

@@ -61,13 +61,13 @@ impl ChannelSet {
 impl Operation for ChannelSet {
     const SPEC: Spec = Spec::bench(
         "channel_set",
-        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. It \
-         returns a cursor from which a read shows what followed.",
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter.",
         r#"{"channel": "ecu.on", "value": false}"#,
     )
     .on(ResourceKind::Channel)
     .driving(Permission::ChannelWrite)
-    .anchored(Anchor::AtFirstEvent);
+    .anchored(Anchor::AtFirstEvent)
+    .explaining(&["value"]);
     type Response = ChannelReading;
     acts_on!(channel);
 

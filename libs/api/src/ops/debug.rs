@@ -47,7 +47,8 @@ impl Operation for DebugStart {
     )
     .driving(Permission::Debug)
     .uninterruptible()
-    .with_local_file(LocalFile::Artifact);
+    .with_local_file(LocalFile::Artifact)
+    .explaining(&["mode"]);
     type Response = DebugState;
     acts_on!(target);
 

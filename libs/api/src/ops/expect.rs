@@ -160,7 +160,8 @@ impl Operation for Expect {
          `after` another event. Getting no frames is a failure, and a gap is an error.",
         r#"{"signal": "BrakeStatus.Pressure", "min": 0, "max": 100, "within": "500ms"}"#,
     )
-    .under_lease();
+    .under_lease()
+    .explaining(&["holds", "never", "after", "data"]);
     type Response = Judgement;
 
     fn check(&self) -> Result<(), Failure> {

@@ -141,14 +141,14 @@ pub struct FaultInjected {
 impl Operation for FaultInject {
     const SPEC: Spec = Spec::bench(
         "fault_inject",
-        "Apply a fault for a time. One that this rig cannot physically apply is refused. It \
-         returns a cursor from which a read shows its effect.",
+        "Apply a fault for a `duration`. One that this rig cannot physically apply is refused.",
         r#"{"fault": "power_cycle", "duration": "200ms"}"#,
     )
     .driving(Permission::FaultInject)
     .anchored(Anchor::AtReturn)
     .in_trial(InTrial::Withheld)
-    .shorthand("fault");
+    .shorthand("fault")
+    .explaining(&["fault"]);
     type Response = FaultInjected;
 
     fn check(&self) -> Result<(), Failure> {
@@ -220,7 +220,8 @@ impl Operation for FaultClear {
     const SPEC: Spec = Spec::bench("fault_clear", "End one kind of fault, or all faults.", "{}")
         .driving(Permission::FaultInject)
         .anchored(Anchor::AtReturn)
-        .shorthand("fault");
+        .shorthand("fault")
+        .going_with(Permission::FaultInject);
     type Response = FaultsCleared;
 
     fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {

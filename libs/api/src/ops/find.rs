@@ -94,7 +94,8 @@ impl Operation for Find {
          a signal that stayed away, is `unknown`.",
         r#"{"condition": "BrakeStatus.Pressure > 20 and Speed > 5 for 100ms", "from": "10m"}"#,
     )
-    .shorthand("condition");
+    .shorthand("condition")
+    .explaining(&["condition"]);
     type Response = Matches;
 
     fn check(&self) -> Result<(), Failure> {

@@ -177,7 +177,8 @@ impl Operation for GetSignalTrace {
         "get_signal_trace",
         "Show how a signal went during a run's tests, decoded with the DBCs that the run used.",
         r#"{"run_id": "latest", "signal_name": "BrakeStatus.Pressure"}"#,
-    );
+    )
+    .on(ResourceKind::Can);
     type Response = SignalTrace;
 
     fn check(&self) -> Result<(), Failure> {

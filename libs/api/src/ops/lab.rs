@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::prelude::*;
 use crate::labels::{Labels, Selector};
-use crate::runs::{Excuse, Priority, RunId};
+use crate::runs::{Excuse, Priority, RunId, TestResult};
 
 /// The latest run of this project on a bench decides whether the bench is healthy.
 pub const HEALTH_PROJECT: &str = "health";
@@ -30,8 +30,11 @@ impl RunPart {
             .is_none_or(|tests| tests.get(suite).is_some_and(|ids| ids.contains(test)))
     }
 
-    pub fn excuse(&self, suite: &str, test: &str) -> Option<Excuse> {
-        self.excuses.get(suite)?.get(test).copied()
+    /// A test hands its quarantine down to its cases.
+    pub fn excuse(&self, result: &TestResult) -> Option<Excuse> {
+        let of = |test: &String| self.excuses.get(&result.suite_name)?.get(test).copied();
+        let of_whole = result.about.part_of.as_ref().and_then(of);
+        of(&result.test_id).or(of_whole.filter(|&excuse| excuse == Excuse::Quarantined))
     }
 }
 

@@ -73,6 +73,9 @@ pub struct LeaseAcquire {
     pub wait: Option<Span>,
     /// Whether the new lease ends a stop that came before this call. The default is true.
     pub take_over: Option<bool>,
+    /// For how long the holder will go on renewing it, unless it has more to do. This only tells
+    /// others how long to wait.
+    pub renews_for: Option<Span>,
 }
 
 impl LeaseAcquire {
@@ -80,7 +83,7 @@ impl LeaseAcquire {
 
     /// The call with no argument but `holder`. With a token, it renews the lease as it is.
     pub const fn by(holder: String) -> Self {
-        Self { holder, ttl: None, wait: None, take_over: None }
+        Self { holder, ttl: None, wait: None, take_over: None, renews_for: None }
     }
 }
 
@@ -105,9 +108,8 @@ pub struct LeaseGranted {
 impl Operation for LeaseAcquire {
     const SPEC: Spec = Spec::bench(
         "lease_acquire",
-        "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again \
-         with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe \
-         state. `hilctl mcp` does all this by itself.",
+        "Reserve the rig, so that only calls with the returned `lease` can drive it, or renew that. \
+         `wait` queues for it. Its end brings the safe state. `hilctl mcp` does this by itself.",
         r#"{"holder": "nightly CI", "ttl": "10m"}"#,
     )
     .governing()
@@ -130,6 +132,7 @@ impl Operation for LeaseAcquire {
                 "ask for a short time, and renew the lease while you need it",
             ));
         }
+        check_at_most("`renews_for`", self.renews_for.unwrap_or_default(), most)?;
         check_at_most("`wait`", self.wait.unwrap_or_default(), most)
     }
 }
@@ -254,6 +257,9 @@ pub struct LeaseStatus {
     pub idle: f64,
     /// The seconds until it runs out, unless it is renewed.
     pub expires_in: f64,
+    /// The seconds until its holder lets go of it, if it does nothing more. That is later than
+    /// `expires_in` for one that keeps renewing, as `hilctl mcp` does.
+    pub free_in: f64,
     /// The holders who wait for it, next first.
     pub queue: Vec<String>,
 }
@@ -275,7 +281,7 @@ impl fmt::Display for LeaseStatus {
         const SHOWN: usize = 5;
         let whole = |seconds: f64| Span(Duration::from_secs(seconds as u64));
         let idle = whole(self.idle);
-        let left = whole(self.expires_in.ceil());
+        let left = whole(self.free_in.ceil());
         write!(f, "leased to {} (idle for {idle}, {left} left); ", self.who())?;
         let (shown, others) = self.queue.split_at(self.queue.len().min(SHOWN));
         match (shown.len(), others.len()) {

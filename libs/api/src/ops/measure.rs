@@ -15,7 +15,8 @@ impl Operation for Measure {
         r#"{"channel": "ecu.voltage", "limit": {"nominal": 12, "tolerance_pct": 5, "unit": "V"}}"#,
     )
     .under_lease()
-    .with_local_file(LocalFile::Product);
+    .with_local_file(LocalFile::Product)
+    .explaining(&["limit"]);
     type Response = Measurement;
 
     fn check(&self) -> Result<(), Failure> {

@@ -207,7 +207,8 @@ impl Operation for SignalSet {
     .on(ResourceKind::Can)
     .with_dbc()
     .driving(Permission::CanWrite)
-    .anchored(Anchor::AtReturn);
+    .anchored(Anchor::AtReturn)
+    .explaining(&["value"]);
     type Response = SignalWasSet;
     acts_on!(bus);
 

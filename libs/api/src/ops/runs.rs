@@ -156,7 +156,8 @@ impl Operation for RunTestSuite {
         r#"{"steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": 80}}, {"expect": {"signal": "BrakeStatus.Pressure", "min": 75, "within": "300ms"}}], "wait": "10s"}"#,
     )
     .governing()
-    .with_local_file(LocalFile::Suite);
+    .with_local_file(LocalFile::Suite)
+    .explaining(&["wait"]);
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -194,7 +195,8 @@ impl Operation for GetRunSummary {
         "get_run_summary",
         "Show a run's state and totals, or wait for its end. `gate.passed` is its verdict.",
         r#"{"run_id": "latest"}"#,
-    );
+    )
+    .explaining(&["run_id"]);
     type Response = RunState;
 
     fn check(&self) -> Result<(), Failure> {

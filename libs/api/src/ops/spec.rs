@@ -1,5 +1,6 @@
 //! What is known of an operation before its arguments are.
 
+use rigd_frames::Name;
 use rigd_rigfile::{DEMO, Permission, ResourceKind, RigFile, Toolset};
 
 type Text = &'static str;
@@ -110,8 +111,12 @@ pub struct Spec {
     pub listed: bool,
     /// The kind of resource without which it is not listed.
     pub works_on: Option<ResourceKind>,
+    /// The permission without which it is of no use, although it needs none.
+    goes_with: Option<Permission>,
     needs_dbc: bool,
     needs_captures: bool,
+    /// The arguments whose names do not tell how to use them. A list describes no others.
+    pub explained: &'static [&'static str],
 
     pub anchor: Anchor,
     pub in_trial: InTrial,
@@ -150,6 +155,8 @@ impl Spec {
             also_listed_in: None,
             listed: true,
             works_on: None,
+            goes_with: None,
+            explained: &[],
             needs_dbc: false,
             needs_captures: false,
             anchor: Anchor::AtStart,
@@ -180,6 +187,7 @@ impl Spec {
     pub(super) const fn debug(name: Text, description: Text, example: Text) -> Self {
         Self::new(Toolset::Debug, name, description, example)
             .on(ResourceKind::Target)
+            .going_with(Permission::Debug)
             .shown_on(VIRTUAL_MCU)
             .shorthand("target")
     }
@@ -260,6 +268,14 @@ impl Spec {
         Self { works_on: Some(kind), ..self }
     }
 
+    pub(super) const fn going_with(self, permission: Permission) -> Self {
+        Self { goes_with: Some(permission), ..self }
+    }
+
+    pub(super) const fn explaining(self, explained: &'static [&'static str]) -> Self {
+        Self { explained, ..self }
+    }
+
     /// It is listed only if some bus has a DBC.
     pub(super) const fn with_dbc(self) -> Self {
         Self { needs_dbc: true, ..self }
@@ -329,7 +345,10 @@ impl Spec {
 
     /// Whether a client that asks for `toolsets` is shown this operation on `rig`.
     pub fn is_listed(&self, toolsets: &[Toolset], rig: &RigFile, has_captures: bool) -> bool {
-        if self.also_listed_in.is_some_and(|toolset| toolsets.contains(&toolset)) {
+        let mut permissions = self.permission.into_iter().chain(self.goes_with);
+        if !permissions.all(|permission| rig.allows(permission, &Name::rig())) {
+            return false;
+        } else if self.also_listed_in.is_some_and(|toolset| toolsets.contains(&toolset)) {
             return true;
         }
         let has_resource = self.works_on.is_none_or(|kind| rig.names_of(kind).next().is_some());

@@ -124,7 +124,8 @@ impl Operation for SaveSpecification {
         r#"{"content": {"id": "gateway", "name": "Gateway", "characteristics": {"rail": {"function": "dc_voltage", "direction": "output", "net": "V5", "unit": "V", "bands": [{"value": 5, "accuracy": {"pct_reading": 2}}]}}}, "dry_run": true}"#,
     )
     .in_client()
-    .recording();
+    .recording()
+    .explaining(&["content"]);
     type Response = SpecificationSaved;
 
     fn check(&self) -> Result<(), Failure> {

@@ -133,15 +133,15 @@ impl UdsRequest {
 impl Operation for UdsRequest {
     const SPEC: Spec = Spec::bench(
         "uds_request",
-        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one \
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and return its answer. Give one \
          of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
-         response is a failure unless `expect` asks for it. A service that writes, resets or \
-         programs also needs uds_write, uds_reset or uds_program.",
+         response fails the call, unless `expect` asks for it.",
         r#"{"ecu": "brake", "data": "22 f1 90"}"#,
     )
     .on(ResourceKind::Ecu)
     .driving(Permission::UdsRead)
-    .shorthand("data");
+    .shorthand("data")
+    .explaining(&["expect"]);
     type Response = UdsAnswer;
     acts_on!(ecu);
 

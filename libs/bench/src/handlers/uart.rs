@@ -3,13 +3,19 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{UartWrite, UartWritten};
+use rigd_api::ops::{UartRead, UartText, UartWrite, UartWritten};
+use rigd_api::stream::Start;
+use rigd_base::pattern::Pattern;
 use rigd_base::text::counted;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
+use rigd_frames::MonoTime;
+use rigd_judge::until::Received;
 
 use crate::bench::Bench;
 use crate::handler::Handler;
+use crate::scan::Scan;
+use crate::text;
 
 const DEFAULT_TIMEOUT: Span = Span(Duration::from_secs(2));
 const RETRY: Duration = Duration::from_millis(2);
@@ -17,7 +23,12 @@ const RETRY: Duration = Duration::from_millis(2);
 #[async_trait]
 impl Handler for UartWrite {
     async fn run(&self, bench: &dyn Bench) -> Result<UartWritten, Failure> {
-        let (name, bytes) = (&self.port, self.bytes()?);
+        let (name, bytes) = (bench.resource(), self.bytes()?);
+        // A pattern with a mistake must be refused before the command has gone out.
+        let pattern = match &self.until {
+            Some(until) => Some(text::compile(until).await?),
+            None => None,
+        };
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let port = bench.port(name).await?;
         let mut written = 0;
@@ -44,8 +55,39 @@ impl Handler for UartWrite {
                 ));
             }
         };
+        drop(port);
         let summary = format!("wrote {} to {name}", counted(written, "byte"));
-        let result = UartWritten { summary, written, cursor: bench.cursor() };
-        outcome.map_err(|failure| failure.with_details(&result)).map(|()| result)
+        let cursor = bench.cursor();
+        let result = UartWritten { summary, written, text: None, gaps: Vec::new(), cursor };
+        outcome.map_err(|failure| failure.with_details(&result))?;
+        if !self.reads_answer() {
+            return Ok(result);
+        }
+        match read_answer(bench, pattern, self.wait).await {
+            Ok(UartText { summary, text, gaps, .. }) => {
+                let summary = format!("{}, and {summary}", result.summary);
+                Ok(UartWritten { summary, text: Some(text), gaps, ..result })
+            }
+            Err(failure) => {
+                let summary = format!("{}, but {}", result.summary, failure.summary);
+                Err(Failure { summary, ..failure }.with_details(&result))
+            }
+        }
     }
+}
+
+async fn read_answer(
+    bench: &dyn Bench,
+    pattern: Option<Pattern>,
+    wait: Option<Span>,
+) -> Result<UartText, Failure> {
+    let (port, wait) = (bench.resource(), wait.unwrap_or(text::DEFAULT_WAIT));
+    let (start, deadline) = (Start::Cursor(bench.cursor()), bench.now() + wait.0);
+    let scan = Scan::begin(bench, std::slice::from_ref(port), start, Some(wait)).await?;
+    let Some(pattern) = pattern else {
+        return text::read_until_pause(bench, scan, port, deadline).await;
+    };
+    let (read, in_time) =
+        (UartRead { wait: Some(wait), ..UartRead::default() }, MonoTime::MIN..=deadline);
+    text::read_until(scan, port, Received::default(), &read, &pattern, in_time).await
 }

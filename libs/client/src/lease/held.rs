@@ -58,10 +58,16 @@ impl Lease {
     /// Renews the lease until it is lost, and returns how. It outlasts a daemon that is briefly
     /// out of reach.
     pub async fn keep(&self) -> Failure {
-        let request = LeaseAcquire::by(self.holder.clone());
+        self.keep_for(|| None).await
+    }
+
+    /// As [`Self::keep`], and tells the daemon each time for how much longer that will go on.
+    pub(super) async fn keep_for(&self, time_left: impl Fn() -> Option<Span>) -> Failure {
         let mut renewed = Instant::now();
         loop {
             sleep(self.ttl / 4).await;
+            let request =
+                LeaseAcquire { renews_for: time_left(), ..LeaseAcquire::by(self.holder.clone()) };
             // If we were suspended, the daemon is given time to say what has become of the lease.
             let asked = Instant::now();
             match timeout_at(asked + self.ttl, self.call(&request)).await {

@@ -1,12 +1,13 @@
 //! The lease that is acquired for an agent, and given back when the agent is idle or gone.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use rigd_api::ops::{
     Json, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool, is_held_by_stop,
 };
+use rigd_base::text::{printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use serde_json::Value;
@@ -18,6 +19,8 @@ use crate::{Connector, Session};
 
 /// This is how long we wait for the safe state as we end. The daemon finishes it in any case.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(10);
+/// With so many, the holder's whole name stays within its limit.
+const CLIENT_CHARACTERS: usize = 40;
 
 pub struct KeeperOptions {
     /// This is the name that others see as the lease's holder.
@@ -52,6 +55,9 @@ pub struct Keeper {
     /// acquire it.
     changing: tokio::sync::Mutex<()>,
     running_calls: watch::Sender<usize>,
+    last_call_ended: Mutex<Instant>,
+    /// The name by which the agent's program has introduced itself.
+    client: OnceLock<String>,
     notice: Mutex<Option<String>>,
     is_lent: AtomicBool,
 }
@@ -69,6 +75,7 @@ struct RunningCall<'a>(&'a Keeper);
 
 impl Drop for RunningCall<'_> {
     fn drop(&mut self) {
+        *self.0.last_call_ended.lock().expect("nothing panics with it") = Instant::now();
         self.0.running_calls.send_modify(|count| *count -= 1);
     }
 }
@@ -81,9 +88,37 @@ impl Keeper {
             held: watch::Sender::new(None),
             changing: tokio::sync::Mutex::new(()),
             running_calls: watch::Sender::new(0),
+            last_call_ended: Mutex::new(Instant::now()),
+            client: OnceLock::new(),
             notice: Mutex::new(None),
             is_lent: AtomicBool::new(false),
         }
+    }
+
+    /// Others will see this name as a part of the holder's.
+    pub fn meet(&self, client: &str) {
+        self.client
+            .get_or_init(|| shortened(&printable(client).replace('\t', " "), CLIENT_CHARACTERS));
+    }
+
+    fn holder(&self) -> String {
+        let client = self.client.get().filter(|name| !name.trim().is_empty());
+        format!(
+            "{}{}",
+            self.options.holder,
+            client.map_or_else(String::new, |name| format!(" for {name}"))
+        )
+    }
+
+    /// How long the lease will be kept if the agent makes no further call.
+    fn time_left(&self, term: Option<Term>) -> Span {
+        let idle = match *self.running_calls.borrow() {
+            0 => self.last_call_ended.lock().expect("nothing panics with it").elapsed(),
+            _ => Duration::ZERO,
+        };
+        let of_term = term.map_or(limits::LONGEST_LEASE, |term| term.end - Instant::now());
+        let left = self.options.idle.0.saturating_sub(idle).min(of_term);
+        Span(Duration::from_millis(left.as_millis() as u64))
     }
 
     /// Lends the lease to one call alone. There is nothing to lend if none is held or it is lent.
@@ -162,7 +197,8 @@ impl Keeper {
                 let request = LeaseAcquire {
                     ttl: Some(self.options.ttl),
                     take_over: Some(false),
-                    ..LeaseAcquire::by(self.options.holder.clone())
+                    renews_for: Some(self.time_left(None)),
+                    ..LeaseAcquire::by(self.holder())
                 };
                 let lease = Lease::new(call_with(session, &request, None).await?, &self.connector);
                 lease.problem.iter().for_each(|problem| self.tell(problem.clone()));
@@ -180,11 +216,15 @@ impl Keeper {
         arguments: &Value,
     ) -> Result<Reply, Failure> {
         let (tool, token) = (LeaseAcquire::SPEC.name, self.token());
+        let asked = asked_ttl(arguments).unwrap_or(LeaseAcquire::DEFAULT_TTL);
         let mut call = async |token: Option<&LeaseToken>| {
             let mut arguments = with_token(&self.with_short_ttl(tool, arguments), token);
             if arguments.is_object() && arguments["ttl"].is_null() && token.is_none() {
                 arguments["ttl"] =
                     serde_json::json!(self.options.ttl.min(Span(LeaseAcquire::DEFAULT_TTL)));
+            }
+            if arguments.is_object() {
+                arguments["renews_for"] = serde_json::json!(self.time_left(None).min(Span(asked)));
             }
             session.call(tool, &arguments).await
         };
@@ -203,7 +243,7 @@ impl Keeper {
             // We took this lease, and go on renewing it for as long as the agent is there.
             Some(None) => None,
             Some(Some(term)) => Some(asked_ttl(arguments).unwrap_or(term.length)),
-            None => Some(asked_ttl(arguments).unwrap_or(LeaseAcquire::DEFAULT_TTL)),
+            None => Some(asked),
         };
         let longer = length.filter(|&length| length > self.options.ttl.0);
         if let Some(length) = longer {
@@ -249,7 +289,7 @@ impl Keeper {
             tokio::select! {
                 biased;
                 _ = changes.changed() => {}
-                loss = lease.keep(), if renewed => {
+                loss = lease.keep_for(|| Some(self.time_left(term))), if renewed => {
                     self.tell(format!("the lease was lost, and the safe state applied: {loss}"));
                     // The void token stays, so that the next driving call fails and drives nothing.
                     self.held.send_replace(Some(Held { lease, renewed: false, term }));

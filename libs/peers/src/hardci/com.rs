@@ -128,12 +128,19 @@ async fn unread(call: &mut Call<'_>, session: &Session, place: Place) -> Result<
 
 fn request(session: &Session, place: Place, limit: usize, wait: Option<Span>) -> UartRead {
     let (since, cursor) = place.start();
-    UartRead { port: session.name.clone(), since, cursor, until: None, wait, limit: Some(limit) }
+    UartRead {
+        port: Some(session.name.clone()),
+        since,
+        cursor,
+        until: None,
+        wait,
+        limit: Some(limit),
+    }
 }
 
 pub(super) async fn write(call: &mut Call<'_>, Write { port_id, text, hex }: Write) -> Outcome {
     let port = session(call, &port_id).await?.name.clone();
-    let request = UartWrite { port, text, hex, timeout: None };
+    let request = UartWrite { port: Some(port), text, hex, ..UartWrite::default() };
     let bytes = request.bytes().map_err(|_| {
         let summary = "hardci_com_write takes either `text` or `hex`, and not an empty one";
         Failure::invalid_argument(summary, r#"give "text": "help\n", or "hex": "7e01""#)

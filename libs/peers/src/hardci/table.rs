@@ -19,7 +19,7 @@ macro_rules! tools {
         pub fn listings() -> Vec<Listing> {
             vec![$(Listing {
                 name: concat!("hardci_", $name),
-                description: $description,
+                description: $description.to_owned(),
                 arguments: schema::<$arguments>(),
                 drives: $drives,
             }),*]

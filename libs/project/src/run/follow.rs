@@ -7,6 +7,7 @@ use rigd_api::runs::{Run, RunId, RunStatus, leaves_no_verdict};
 use rigd_base::values::Span;
 use rigd_report::{Report, Results};
 
+use super::on_target::Console;
 use crate::interrupt::Interrupt;
 use crate::prelude::*;
 use crate::reports::Unread;
@@ -52,12 +53,33 @@ pub fn queued(started: RunStarted) -> Result<Box<RunState>> {
 impl Follower<'_> {
     pub async fn follow(&self, run_id: RunId) -> Result<Report> {
         let shown = (self.output != TestOutput::Hidden).then(|| self.observer.follow_run());
+        self.follow_as(run_id, shown.as_deref()).await
+    }
+
+    /// As [`Self::follow`], and shows what the firmware prints as it comes.
+    pub async fn follow_with(&self, run_id: RunId, mut console: Console) -> Result<Report> {
+        let shown = self.observer.follow_run();
+        let show = |line: &str| shown.console(line);
+        let mut following = std::pin::pin!(self.follow_as(run_id, Some(&*shown)));
+        let (report, showing) = tokio::select! {
+            biased;
+            showing = console.show(&show) => (following.await?, showing),
+            report = &mut following => (report?, console.finish(&show).await),
+        };
+        // The daemon has judged all of it, so the verdict stands.
+        if let Err(lost) = showing {
+            shown.note(&format!("Not all of the firmware's output was shown: {}", lost.summary));
+        }
+        Ok(report)
+    }
+
+    async fn follow_as(&self, run_id: RunId, shown: Option<&dyn RunObserver>) -> Result<Report> {
         let later = format!("`hilctl report {run_id} --wait` shows how it ends");
         tokio::select! {
-            report = self.watch(run_id, shown.as_deref()) => {
+            report = self.watch(run_id, shown) => {
                 report.map_err(|lost| lost.or_cause(later).into())
             }
-            outcome = self.handle_signals(run_id, shown.as_deref()) => {
+            outcome = self.handle_signals(run_id, shown) => {
                 outcome.and(Err(Error::Local(format!("run {run_id} goes on; {later}"))))
             }
         }

@@ -1,8 +1,10 @@
 //! The suites of one command, sorted by who runs them.
 
+use rigd_api::ops::{ArtifactId, ExpectTests};
 use rigd_suite::manifest::{self, Manifest};
 
 use super::framework::Framework;
+use super::on_target;
 use crate::prelude::*;
 use crate::suites::{self, Gathered};
 
@@ -28,6 +30,8 @@ pub struct Work {
     /// This names one of them that has a `module` and `function`.
     pub with_python: Option<String>,
     pub foreign: Vec<Foreign>,
+    /// These ELFs were named in place of a manifest.
+    pub firmware: Vec<ArtifactId>,
 }
 
 impl Foreign {
@@ -60,7 +64,25 @@ impl Foreign {
 
 impl Work {
     pub fn gather(project: &Project, typed: &[PathBuf]) -> Result<Self, Failure> {
-        Self::of(project, suites::gather(project, typed)?)
+        Self::gather_with(project, typed, &ExpectTests::default())
+    }
+
+    /// An ELF among `typed` is a suite of the tests in it, which are followed as `tests` says.
+    pub fn gather_with(
+        project: &Project,
+        typed: &[PathBuf],
+        tests: &ExpectTests,
+    ) -> Result<Self, Failure> {
+        let (elfs, others): (Vec<_>, Vec<_>) =
+            typed.iter().cloned().partition(|path| on_target::is_firmware(project, path));
+        let has_manifests = elfs.is_empty() || !others.is_empty();
+        let mut gathered =
+            if has_manifests { suites::gather(project, &others)? } else { Gathered::default() };
+        let mut firmware = Vec::new();
+        for elf in elfs {
+            firmware.extend(on_target::add_suite(&mut gathered, project, &elf, tests)?);
+        }
+        Ok(Self { firmware, ..Self::of(project, gathered)? })
     }
 
     /// Gives the tests of another framework, with no manifest.
@@ -102,7 +124,7 @@ impl Work {
             }
             with_python = with_python.or(manifest.has_python().then(|| manifest.name.clone()));
         }
-        Ok(Self { gathered, manifests, with_python, foreign })
+        Ok(Self { gathered, manifests, with_python, foreign, firmware: Vec::new() })
     }
 
     /// The daemon does this for the suites that it runs.

@@ -63,7 +63,7 @@ fn records(events: &[Event], way: Origin) -> Vec<Numbered> {
 /// Writes `text`, and returns the events until as many bytes have come back.
 async fn exchange(bench: &Bench, port: &Name, text: String) -> Result<Vec<Event>, Failure> {
     let length = text.len();
-    let write = UartWrite { port: port.clone(), text: Some(text), hex: None, timeout: None };
+    let write = UartWrite { port: Some(port.clone()), text: Some(text), ..UartWrite::default() };
     let cursor: Seq = bench.call(&write).await?.cursor;
     let all_came = |events: &[Event]| bytes_of(events, Origin::Device).count() >= length;
     events_from(bench, std::slice::from_ref(port), cursor, all_came).await

@@ -1,7 +1,7 @@
 //! The argument `path`, which hilctl adds to the daemon's tools: the daemon never sees a user's files.
 
 use rigd_api::ops::{
-    ArtifactUpload, DebugDumpSymbol, Json, LocalFile, Operation, SymbolDump, Tool,
+    ArtifactUpload, DebugDumpSymbol, Json, LeaseToken, LocalFile, Operation, SymbolDump, Tool,
 };
 use rigd_base::Reply;
 use serde_json::Map;
@@ -34,6 +34,22 @@ fn replaces(file: LocalFile, argument: &str) -> bool {
         LocalFile::Artifact => argument == ARTIFACT,
         _ => false,
     }
+}
+
+/// Gives the arguments that an agent is offered. hilctl holds the lease for it, and fills in what a
+/// file of the project stands for.
+pub fn offered(tool: &Tool) -> Map<String, Value> {
+    let mut schema = schema(tool);
+    let is_filled_in = |argument: &str| match tool.spec.local_file {
+        _ if argument == LeaseToken::ARGUMENT => true,
+        Some(LocalFile::Suite) => ["files", "suites", "python", "git_revision"].contains(&argument),
+        Some(LocalFile::Upload) => argument != PATH,
+        _ => false,
+    };
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|argument, _| !is_filled_in(argument));
+    }
+    schema
 }
 
 /// Gives the tool's arguments as hilctl takes them.

@@ -119,7 +119,8 @@ impl Default for HistoryConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpConfig {
-    /// The toolsets that are listed. Any tool can be called.
+    /// The toolsets that are listed, as far as the rig has and allows what their tools need. Any tool
+    /// can be called.
     pub toolsets: Vec<Toolset>,
 }
 
@@ -143,5 +144,5 @@ pub enum Toolset {
 }
 
 impl Toolset {
-    pub const DEFAULT: &[Self] = &[Self::Bench, Self::Runs];
+    pub const DEFAULT: &[Self] = &[Self::Bench, Self::Runs, Self::Debug];
 }

@@ -17,7 +17,9 @@ use super::bench::SimulatedBench;
 fn handler_of(request: &Request) -> Option<&dyn AnyHandler> {
     // The id of a job can only have come from the live rig.
     let names_a_job = matches!(request, Request::JobStop(stop) if stop.job.is_some());
-    handlers::of(request).filter(|_| !names_a_job)
+    // Text is searched on a thread of its own, and a simulation never waits for one.
+    let reads_text = matches!(request, Request::UartWrite(write) if write.reads_answer());
+    handlers::of(request).filter(|_| !names_a_job && !reads_text)
 }
 
 pub fn can_simulate(request: &Request) -> bool {

@@ -4,7 +4,7 @@ mod late;
 
 use std::time::Duration;
 
-use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
+use rigd_api::ops::{FaultClear, FaultInject, Operation, Request, TestCase};
 use rigd_api::runs::{Attempt, Phase, Status, StepResult};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
@@ -12,6 +12,7 @@ use rigd_frames::MonoTime;
 use rigd_rigfile::Toolset;
 use serde_json::json;
 
+use super::cases;
 use super::crashes::fail_at_crashes;
 use super::steps::{status_after, status_at_timeout, step_result};
 use crate::executor::{Executor, Limit, Stop};
@@ -30,6 +31,8 @@ struct RunningAttempt<'a, 'plan> {
     began: MonoTime,
     steps: Vec<StepResult>,
     logs: Vec<String>,
+    /// The cases that firmware has reported. Each fails by itself, and the test goes on.
+    cases: Vec<TestCase>,
     /// This is set once the run has been cancelled or has lost the rig.
     stop: Option<Stop>,
 }
@@ -91,9 +94,16 @@ impl RunningAttempt<'_, '_> {
                 Ok((self.result_without_reply(phase, action, start, summary), None))
             }
             Action::Call(request) => {
-                let reply = self.executor.call(request, limit).await?;
+                let (fitted, limit) = cases::fit_into(request, limit, start);
+                let reply = self.executor.call(&fitted, limit).await?;
                 let (t, took) = (start.since(self.began), self.executor.now().since(start));
                 let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
+                if let Some((cases, tell_all)) = cases::of_reply(&step, &reply) {
+                    self.cases.extend(cases);
+                    if tell_all {
+                        return Ok((step, None));
+                    }
+                }
                 let failure = (!reply.is_ok()).then(|| reply.parse::<serde_json::Value>().err());
                 let problem = failure.flatten().map(|failure: Failure| {
                     let status = status_after(request, &step);
@@ -225,12 +235,21 @@ impl RunningAttempt<'_, '_> {
     }
 }
 
-pub async fn run(test: &Test, executor: &mut dyn Executor<'_>) -> (Attempt, Option<Stop>) {
+pub async fn run(
+    test: &Test,
+    executor: &mut dyn Executor<'_>,
+) -> (Attempt, Vec<TestCase>, Option<Stop>) {
     executor.watch_targets().await;
     let timestamp = executor.begin_attempt(test);
     let began = executor.now();
-    let mut attempt =
-        RunningAttempt { executor, began, steps: Vec::new(), logs: Vec::new(), stop: None };
+    let mut attempt = RunningAttempt {
+        executor,
+        began,
+        steps: Vec::new(),
+        logs: Vec::new(),
+        cases: Vec::new(),
+        stop: None,
+    };
     let outcome = async {
         let time = attempt.limit_from_now("setup_timeout", test.setup_timeout, true);
         attempt.phase(Phase::Setup, &test.setup, time).await?;
@@ -249,7 +268,8 @@ pub async fn run(test: &Test, executor: &mut dyn Executor<'_>) -> (Attempt, Opti
     let Problem { mut status, mut errors } =
         outcome.await.err().unwrap_or(Problem { status: Status::Pass, errors: Vec::new() });
     attempt.answer_for_crashes(&mut status, &mut errors).await;
-    if status.is_bad() && attempt.stop.is_none() {
+    let has_failed_case = attempt.cases.iter().any(|case| case.status.is_bad());
+    if (status.is_bad() || has_failed_case) && attempt.stop.is_none() {
         errors
             .extend(attempt.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
     }
@@ -269,7 +289,7 @@ pub async fn run(test: &Test, executor: &mut dyn Executor<'_>) -> (Attempt, Opti
         late::note_lateness(attempt.executor, &mut attempt.steps, &mut errors, now).await;
     }
     let evidence = attempt.executor.end_attempt(&attempt.steps).await;
-    let RunningAttempt { steps, logs, stop, .. } = attempt;
+    let RunningAttempt { steps, logs, cases, stop, .. } = attempt;
     let began = timestamp.as_secs_f64();
-    (Attempt { status, began, duration, errors, logs, steps, evidence }, stop)
+    (Attempt { status, began, duration, errors, logs, steps, evidence }, cases, stop)
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UartRead, UdsRequest};
+use rigd_api::ops::{
+    ExpectKind, FaultInject, Operation, SignalRead, Tool, UartRead, UartWrite, UdsRequest,
+};
 use rigd_api::runs::{Phase, Status, StepResult, TestResult};
 use rigd_base::values::{Hex, Span};
 use rigd_diag::uds::{Dtc, service};
@@ -142,11 +144,12 @@ impl Asserted {
     fn note_text(&mut self, step: &StepResult) {
         let has = |argument: &str| !step.arguments[argument].is_null();
         let is_read = step.tool == UartRead::SPEC.name;
+        let may_await = is_read || step.tool == UartWrite::SPEC.name;
         match &step.judgement {
             Some(judged) if has("pattern") && judged.kind == ExpectKind::Never => {
                 self.beyond_reach.insert("text that must never come");
             }
-            _ if has("pattern") || (is_read && has("until")) => self.judged.text = true,
+            _ if has("pattern") || (may_await && has("until")) => self.judged.text = true,
             _ => self.read.text |= is_read && step.place.is_none(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod manifests;
 mod mistakes;
+mod on_target;
 mod running;
 mod starts;
 mod sweeps;

@@ -10,7 +10,6 @@ use rigd_rigfile::TargetDriver;
 
 use crate::hw::targets::{Board, Target};
 use crate::ops::prelude::*;
-use crate::ops::uart;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 /// A port that talks on for this long is not fed by the halted core.
@@ -51,7 +50,7 @@ impl<'a> Console<'a> {
                     ),
                 )
             })?)?;
-            uart::compile(until).await?;
+            rigd_bench::text::compile(until).await?;
         }
         let is_unseen = call.setup.target(target)?.facts.config.driver == TargetDriver::Command;
         Ok(Self { call, port, until, wait: wait.unwrap_or(DEFAULT_WAIT), is_unseen })
@@ -88,7 +87,7 @@ impl<'a> Console<'a> {
     ) -> Result<(), Failure> {
         let (Some(port), Some(until)) = (self.port, self.until) else { return Ok(()) };
         let request = UartRead {
-            port: port.clone(),
+            port: Some(port.clone()),
             since: None,
             cursor: Some(mark.cursor),
             until: Some(until.to_owned()),

@@ -109,7 +109,8 @@ impl Operation for DebugReadSymbol {
     )
     .driving(Permission::Debug)
     .anchored(Anchor::Unmoved)
-    .shorthand("symbol");
+    .shorthand("symbol")
+    .explaining(&["symbol"]);
     type Response = SymbolValue;
     acts_on!(target);
 

@@ -1,4 +1,6 @@
-//! The subtests of a reported test. They wait for its end, since a retry gives each another attempt.
+//! The subtests of a test. They wait for its end, since a retry gives each another attempt.
+
+use std::collections::{HashMap, HashSet};
 
 use rigd_api::runs::{Attempt, Status};
 use rigd_base::{Failure, limits};
@@ -7,8 +9,10 @@ use rigd_base::{Failure, limits};
 pub struct Subtests {
     /// Each subtest's id with its attempts, in the order in which they first ended.
     all: Vec<(String, Vec<Attempt>)>,
+    /// The places in `all` that each id has.
+    places: HashMap<String, Vec<usize>>,
     /// The places in `all` of those that have ended in the test's present attempt.
-    ended: Vec<usize>,
+    ended: HashSet<usize>,
 }
 
 impl Subtests {
@@ -22,16 +26,18 @@ impl Subtests {
 
     /// An id that comes again in one attempt of the test is another subtest.
     pub fn add(&mut self, id: String, attempt: Attempt) {
-        let is_it = |place: &usize| self.all[*place].0 == id && !self.ended.contains(place);
-        let place = (0..self.all.len()).find(is_it).unwrap_or(self.all.len());
-        if place == self.all.len() {
+        let places = self.places.entry(id.clone()).or_default();
+        let earlier = places.iter().copied().find(|place| !self.ended.contains(place));
+        let place = earlier.unwrap_or(self.all.len());
+        if earlier.is_none() {
+            places.push(place);
             self.all.push((id, Vec::new()));
         }
         let attempts = &mut self.all[place].1;
         // A pass that is repeated for the sake of another subtest is not flaky.
         attempts.retain(|earlier| earlier.status != Status::Pass);
         attempts.push(attempt);
-        self.ended.push(place);
+        self.ended.insert(place);
     }
 
     /// The test begins again.
