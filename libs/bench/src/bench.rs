@@ -47,6 +47,11 @@ pub trait Bench: TimelineView {
 
     async fn read_channel(&self, name: &Name) -> Result<Readback, Failure>;
 
+    /// The number that the enumeration of a sampled variable has for `label`.
+    fn number_called(&self, _channel: &Name, _label: &str) -> Option<f64> {
+        None
+    }
+
     /// A channel that a fault holds gets `value` when that ends.
     async fn set_channel(
         &self,

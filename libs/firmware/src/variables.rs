@@ -12,6 +12,7 @@ mod registers;
 mod scope;
 mod value;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rigd_base::limits::SYMBOL_RESULT_BYTES;
@@ -51,6 +52,8 @@ pub struct Variable {
     pub size: u64,
     /// How to read its bytes, if it is a number.
     pub scalar: Option<Scalar>,
+    /// The numbers of its enumeration, by their names.
+    pub labels: BTreeMap<String, f64>,
     /// Where a function begins.
     pub place: Option<Place>,
     of: TypeId,
@@ -269,6 +272,7 @@ impl<'a, 'i> Inspection<'a, 'i> {
         let (variable, named) = found.map_err(|mut failure| {
             if let Err(unread) = &svd {
                 failure.summary += &format!("; {}", unread.summary);
+                failure.likely_causes.splice(..0, unread.likely_causes.clone());
             }
             about(typed, failure)
         })?;
@@ -294,6 +298,7 @@ impl<'a, 'i> Inspection<'a, 'i> {
             address: Some(found.extent().start),
             size: found.extent().end - found.extent().start,
             scalar: found.scalar(),
+            labels: found.labels(),
             place: None,
             of: TypeId::default(),
             bits: None,
@@ -330,6 +335,7 @@ impl<'a, 'i> Inspection<'a, 'i> {
             address: object.address,
             size: object.size(),
             scalar: number.scalar(),
+            labels: number.labels(),
             // Code that was inlined at a function's very start must not lend it its name.
             place: function.and_then(|address| walker.program.places_at(address).pop()),
             of: object.of.id.clone(),

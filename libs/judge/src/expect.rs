@@ -19,6 +19,7 @@ use rigd_signals::{Pace, Value};
 pub use self::judge::{Judge, Judged};
 pub use self::subject::Subject;
 use self::values::Accepted;
+pub use self::values::Labels;
 use crate::start::StartPoint;
 
 const DEFAULT_TOLERANCE_PCT: f64 = 10.0;
@@ -177,6 +178,15 @@ fn pace_of(subject: &Subject, rule: Option<Rule>) -> Option<Pace> {
 impl Expectation {
     /// Checks the names, and that the arguments go together.
     pub fn new(request: &Expect, rig: &RigFile) -> Result<Self, Failure> {
+        Self::with_labels(request, rig, &|_, _| None)
+    }
+
+    /// As [`Self::new`], where the values of a channel may be given by their labels.
+    pub fn with_labels(
+        request: &Expect,
+        rig: &RigFile,
+        labels: Labels<'_>,
+    ) -> Result<Self, Failure> {
         let mut occurrence = request.occurrence();
         if request.silence.is_some() || (request.never.is_some() && request.signal.is_none()) {
             if request.invalid == Some(true) {
@@ -185,7 +195,7 @@ impl Expectation {
             }
             occurrence.invalid = Some(request.message.is_some());
         }
-        Self::of_subject(request, rig, Subject::new(&occurrence, rig)?)
+        Self::of_subject(request, rig, Subject::new(&occurrence, rig, labels)?, labels)
     }
 
     /// As [`Self::new`], for a signal whose values `condition` judges. That is called once for each
@@ -196,16 +206,21 @@ impl Expectation {
         words: &str,
         condition: Arc<dyn Fn(Value) -> bool + Send + Sync>,
     ) -> Result<Self, Failure> {
-        let mut subject = Subject::new(&request.occurrence(), rig)?;
+        let mut subject = Subject::new(&request.occurrence(), rig, &|_, _| None)?;
         if subject.signal().is_none() || subject.has_condition() {
             let problem = "a function judges a `signal`, in place of `equals`, `min` and `max`";
             return refuse(problem, "give either the function or the values");
         }
         subject.accepted = Some(Accepted::by(words, condition));
-        Self::of_subject(request, rig, subject)
+        Self::of_subject(request, rig, subject, &|_, _| None)
     }
 
-    fn of_subject(request: &Expect, rig: &RigFile, subject: Subject) -> Result<Self, Failure> {
+    fn of_subject(
+        request: &Expect,
+        rig: &RigFile,
+        subject: Subject,
+        labels: Labels<'_>,
+    ) -> Result<Self, Failure> {
         let lasting = lasting(request, &subject)?;
         let rule = lasting.map(|(rule, _)| rule);
         check_fit(&subject, rule)?;
@@ -238,7 +253,7 @@ impl Expectation {
             return refuse("`not_before` is not less than `within`", "give a longer `within`");
         }
         let after = request.after.as_deref().map(|after| {
-            let subject = Subject::new(after, rig)?;
+            let subject = Subject::new(after, rig, labels)?;
             check_fit(&subject, None)?;
             Ok::<_, Failure>((subject, or_default(after.within)))
         });

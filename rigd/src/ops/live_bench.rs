@@ -182,6 +182,10 @@ impl Bench for LiveBench<'_> {
         self.device_of(name)?.read(name.clone(), is_onlooker).await
     }
 
+    fn number_called(&self, channel: &Name, label: &str) -> Option<f64> {
+        self.setup.sampling(channel)?.facts.sampled[channel].number_called(label)
+    }
+
     async fn set_channel(
         &self,
         call: &ChannelSet,

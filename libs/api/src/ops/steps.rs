@@ -144,14 +144,9 @@ impl Operation for ExpectCondition {
     type Response = ConditionTurn;
 
     fn check(&self) -> Result<(), Failure> {
-        let Expect { signal, channel, equals, not_equals, min, max, cursor, since, .. } =
-            &*self.expect;
+        let Expect { signal, equals, not_equals, min, max, cursor, since, .. } = &*self.expect;
         let remedy = r#"write expect("Message.Signal", lambda v: v > 5, within="200ms")"#;
-        refuse_if(
-            signal.is_none() && channel.is_none(),
-            "expect: a function needs `signal`",
-            remedy,
-        )?;
+        refuse_if(signal.is_none(), "expect: a function needs `signal`", remedy)?;
         refuse_if(
             equals.is_some() || not_equals.is_some() || min.is_some() || max.is_some(),
             "expect: a function takes the place of `equals`, `not_equals`, `min` and `max`",

@@ -16,11 +16,14 @@ use crate::starts;
 #[async_trait]
 impl Handler for Expect {
     fn check_offline(&self, rig: &RigFile, _: &Name) -> Result<(), Failure> {
-        Expectation::new(self, rig).map(drop)
+        // Only the firmware tells which labels a channel has.
+        Expectation::with_labels(self, rig, &|_, _| Some(0.0)).map(drop)
     }
 
     async fn run(&self, bench: &dyn Bench) -> Result<Judgement, Failure> {
-        let (expectation, asked) = (Expectation::new(self, bench.rig())?, bench.now());
+        let labels = |channel: &Name, label: &str| bench.number_called(channel, label);
+        let expectation = Expectation::with_labels(self, bench.rig(), &labels)?;
+        let asked = bench.now();
         if expectation.longest() > limits::WAIT && bench.anchors().test_start().is_none() {
             let (longest, limit) = (Span(expectation.longest()), Span(limits::WAIT));
             return Err(Failure::invalid_argument(

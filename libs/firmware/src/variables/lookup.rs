@@ -217,7 +217,9 @@ impl<'a, 'l> Lookup<'a, 'l> {
         let (symbol, found) = match first {
             Some((symbol, found)) if is_one(found) => (symbol, found),
             _ => {
-                if let (None, Some(root)) = (first, self.without_symbol(name)?) {
+                if first.is_none()
+                    && let Some(root) = self.without_symbol(name)?
+                {
                     return Ok(root);
                 }
                 // Whether there is such a symbol is not told.

@@ -1,6 +1,7 @@
 //! A typed piece of the firmware's state, and the ways from it to its parts.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rigd_base::text::{counted, printable};
@@ -66,6 +67,17 @@ impl Object {
         };
         let width = u32::try_from(self.of.size).ok()?.checked_mul(8)?;
         Scalar::new(encoding, self.bits.unwrap_or(Bits { shift: 0, width }))
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, f64> {
+        let whole = Self { bits: None, ..self.clone() }.scalar();
+        let (Shape::Enumeration { labels, .. }, Some(whole)) = (&self.of.shape, whole) else {
+            return BTreeMap::new();
+        };
+        labels
+            .iter()
+            .map(|(bits, name)| (name.clone(), whole.number(&bits.to_le_bytes())))
+            .collect()
     }
 
     fn type_name(&self) -> String {

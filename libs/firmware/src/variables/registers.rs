@@ -1,5 +1,6 @@
 //! The registers of a chip's peripherals, from a CMSIS-SVD file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rigd_base::text::{printable, shortened};
@@ -221,6 +222,11 @@ impl Found<'_> {
 
     pub fn scalar(&self) -> Option<Scalar> {
         self.field.map(|field| field.scalar).or(self.register.map(Register::scalar))
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, f64> {
+        let labels = self.field.into_iter().flat_map(|field| &field.labels);
+        labels.map(|(number, name)| (name.clone(), *number as f64)).collect()
     }
 
     pub fn check_readable(&self, force: bool) -> Result<(), Failure> {

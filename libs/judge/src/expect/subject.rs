@@ -12,7 +12,7 @@ use rigd_rigfile::{ResourceKind, RigFile};
 use rigd_signals::reader::{Admitted, MessageReader, Received, Sample};
 use rigd_signals::{Message, Pace, Signal, Value};
 
-use super::values::{self, Accepted};
+use super::values::{self, Accepted, Labels};
 use super::{check_companions, refuse};
 use crate::quiet::PAUSE;
 use crate::until::text_before;
@@ -90,7 +90,11 @@ fn check_length(data: &BytePattern, message: Option<&Message>) -> Result<(), Fai
 }
 
 impl Subject {
-    pub(super) fn new(arguments: &Occurrence, rig: &RigFile) -> Result<Self, Failure> {
+    pub(super) fn new(
+        arguments: &Occurrence,
+        rig: &RigFile,
+        labels: Labels<'_>,
+    ) -> Result<Self, Failure> {
         let Occurrence { signal, message, id, bus, port, pattern, data, own, invalid, .. } =
             arguments;
         let Occurrence { equals, not_equals, min, max, tolerance, .. } = arguments;
@@ -111,7 +115,7 @@ impl Subject {
                 let problem = "a `channel` goes with values, and with nothing of a bus or a port";
                 return refuse(problem, "make an expectation of each");
             }
-            return Self::of_channel(channel, arguments, rig);
+            return Self::of_channel(channel, arguments, rig, labels);
         }
         if data.is_some() && (signal.is_some() || is_text) {
             let problem = "`data` is for a `message`, an `id` or a `bus`";
@@ -164,13 +168,19 @@ impl Subject {
 
     /// Other channels are recorded only when they are set or read, so nothing tells how they were
     /// in between.
-    fn of_channel(name: &Name, arguments: &Occurrence, rig: &RigFile) -> Result<Self, Failure> {
+    fn of_channel(
+        name: &Name,
+        arguments: &Occurrence,
+        rig: &RigFile,
+        labels: Labels<'_>,
+    ) -> Result<Self, Failure> {
         let signal = Signal::of_channel(name, rig.channel(name)?.unit.as_deref());
         let Some(sampled) = rig.sampled(name) else {
             return refuse(format!("{name} is no sampled variable"), "judge it with `measure`");
         };
-        let accepted =
-            Accepted::new(arguments, &signal, &|typed, _| values::of_channel(typed, &signal))?;
+        let accepted = Accepted::new(arguments, &signal, &|typed, _| {
+            values::of_channel(typed, &signal, |label| labels(name, label))
+        })?;
         let kind = Kind::Sampled(signal.into(), sampled.period());
         Ok(Self { resource: name.clone(), own: false, kind, accepted, data: None, led_up: None })
     }

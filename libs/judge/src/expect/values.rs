@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rigd_api::ops::Occurrence;
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
-use rigd_frames::ChannelValue;
+use rigd_frames::Name;
 use rigd_signals::{Signal, SignalValue, Value};
 
 use super::{check_companions, refuse};
@@ -49,21 +49,27 @@ fn can_be(signal: &Signal, value: Value) -> bool {
 /// met exactly.
 pub type References<'r> = &'r dyn Fn(&SignalValue, bool) -> Result<Vec<Value>, Failure>;
 
-/// A channel has no labels, but for those of a switch.
-pub fn of_channel(typed: &SignalValue, signal: &Signal) -> Result<Vec<Value>, Failure> {
+/// This gives the number that a channel has for a label.
+pub type Labels<'l> = &'l dyn Fn(&Name, &str) -> Option<f64>;
+
+/// The value of a channel that a number, `true`, `false` or a label stands for.
+pub fn of_channel(
+    typed: &SignalValue,
+    signal: &Signal,
+    number_called: impl Fn(&str) -> Option<f64>,
+) -> Result<Vec<Value>, Failure> {
     let text = match typed {
         SignalValue::Number(number) => return Ok(vec![*number]),
         SignalValue::Text(text) => text.trim(),
     };
-    match text.strip_suffix(&signal.unit).unwrap_or(text).parse::<ChannelValue>() {
-        Ok(value) => Ok(vec![Value::Float(value.as_number())]),
-        Err(_) => refuse(
-            format!(
-                "{} has numbers, and `{}` is none",
-                signal.name,
-                printable(&shortened(text, 64))
-            ),
-            "give the number that the enumeration has for it",
+    let number = text.strip_suffix(&signal.unit).unwrap_or(text).trim().parse::<f64>().ok();
+    let written =
+        number.filter(|number| number.is_finite()).or(text.parse::<bool>().ok().map(f64::from));
+    match written.or_else(|| number_called(text)) {
+        Some(number) => Ok(vec![Value::Float(number)]),
+        None => refuse(
+            format!("{} has no label `{}`", signal.name, printable(&shortened(text, 64))),
+            "write it as the firmware's enumeration does; rig_status tells if it is not sampled",
         ),
     }
 }

@@ -236,8 +236,7 @@ impl Judge {
         } else if self.watched().is_sampled()
             && (self.tally.count == 0 || matches!(ending, Ending::Stopped(_)))
         {
-            let cause = "the core was held in reset, the time is shorter than the channel's \
-                `period`, or this is a simulation, which runs no firmware";
+            let cause = "the core was held in reset, or the time is shorter than the `period`";
             Some(("samples are missing".to_owned(), cause.to_owned()))
         } else if watches_a_value && self.tally.invalid_count > 0 {
             Some(("an invalid frame hides the value".to_owned(), INVALID_CAUSE.to_owned()))

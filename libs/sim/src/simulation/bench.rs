@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, ChannelSet, JobId, JobStatus};
 use rigd_api::stream::Start;
-use rigd_base::{ErrorType, Failure};
+use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bench::{
     Bench, Bus, CyclicMessage, DeviceFaults, EventReader, Injection, JobInfo, Port, Readback,
@@ -176,10 +176,6 @@ impl Bench for SimulatedBench<'_, '_> {
     }
 
     async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
-        if self.rig.sampled(name).is_some() {
-            let summary = format!("{name} is a variable of firmware, and a simulation runs none");
-            return Err(Failure::new(ErrorType::NotSupported, summary, "run it on the real clock"));
-        }
         let (channel, simulation) = (self.rig.channel(name)?, self.simulation.lock());
         let values = simulation.network.channels();
         let value = match channel.read_only {

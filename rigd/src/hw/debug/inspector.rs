@@ -141,7 +141,7 @@ pub async fn ask_with<T: DeserializeOwned>(
             format!("the symbols of {} cannot be read: {what}", elf.name),
             "its debug information is damaged; build it again",
         )
-        .or_cause("the bench is short of memory")
+        .or_cause("the target's `svd` is damaged, or the bench is short of memory")
     };
     let process = Process::kept_for(elf).map_or_else(|| Process::start(elf), Ok);
     let mut process = process.map_err(|cause| unreadable(cause.to_string()))?;

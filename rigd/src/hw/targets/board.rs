@@ -164,6 +164,9 @@ impl Board {
         if let Some(problem) = &problem {
             self.rtt.fail(problem);
         }
+        if let Some(failure) = failure {
+            self.sampler.lose(failure);
+        }
         let mut known = self.facts.problem.lock();
         log_change(&self.facts.name, known.as_ref(), problem.as_ref());
         *known = problem;

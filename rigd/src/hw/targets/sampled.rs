@@ -1,5 +1,6 @@
 //! The channel of one sampled variable, as the target's thread, the pump and calls share it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ struct State {
     outage: Outage,
     /// The latest sample, or why there is none.
     latest: Result<ChannelValue, Failure>,
+    /// The numbers of its enumeration in the latest firmware, by their names.
+    labels: BTreeMap<String, f64>,
     /// Up to when nothing is missing.
     worked: MonoTime,
     /// Whether rigd keeps the core from starting, so that there is nothing to miss.
@@ -40,6 +43,18 @@ pub fn no_sample(why: impl Into<String>, remedy: &str) -> Failure {
 }
 
 impl State {
+    fn new(now: MonoTime, period: Duration) -> Self {
+        Self {
+            arrivals: Arrivals::new(),
+            outage: Outage::default(),
+            latest: Err(no_sample("it has not been sampled yet", "read it again")),
+            labels: BTreeMap::new(),
+            worked: now,
+            is_held: false,
+            longest_pause: Pace::new(Some(period), 1).longest_pause_so_far(),
+        }
+    }
+
     fn works(&mut self, now: MonoTime) {
         if !self.outage.is_open() && !self.is_held && now.since(self.worked) > self.longest_pause {
             let (cause, from) = (GapCause::SampleMissed, self.worked);
@@ -63,14 +78,7 @@ impl State {
 
 impl SampledChannel {
     pub(super) fn new(config: SampledConfig, clock: Clock) -> Self {
-        let state = State {
-            arrivals: Arrivals::new(),
-            outage: Outage::default(),
-            latest: Err(no_sample("it has not been sampled yet", "read it again")),
-            worked: clock.now(),
-            is_held: false,
-            longest_pause: Pace::new(Some(config.period()), 1).longest_pause_so_far(),
-        };
+        let state = State::new(clock.now(), config.period());
         Self { config, state: Arc::new(Mutex::new(state)), clock }
     }
 
@@ -81,6 +89,14 @@ impl SampledChannel {
 
     pub fn latest(&self) -> Result<ChannelValue, Failure> {
         self.state.lock().latest.clone()
+    }
+
+    pub fn number_called(&self, label: &str) -> Option<f64> {
+        self.state.lock().labels.get(label).copied().filter(|_| self.config.scale.is_none())
+    }
+
+    pub(super) fn set_labels(&self, labels: BTreeMap<String, f64>) {
+        self.state.lock().labels = labels;
     }
 
     /// Records a value whose read `took` so long. One that may be too old for its time is dropped.
@@ -138,5 +154,32 @@ impl Source for SampledChannel {
         let (mut state, now) = self.lock();
         state.works(now);
         arrivals.append(&mut state.arrivals);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_a_gap_unless_it_is_short_or_the_core_is_held() {
+        let at = |ms| MonoTime::default() + Duration::from_millis(ms);
+        let mut state = State::new(at(0), Duration::from_millis(10));
+        state.works(at(30));
+        state.works(at(61));
+        state.is_held = true;
+        state.works(at(500));
+        state.fails(no_sample("lost", "wait"), at(510));
+        state.works(at(900));
+        let gaps = state.arrivals.iter().map(|arrival| match arrival.body {
+            Body::Gap(gap) => (gap.cause, gap.from, gap.to),
+            _ => panic!("no sample was added"),
+        });
+        let expected = [
+            (GapCause::SampleMissed, at(30), Some(at(61))),
+            (GapCause::NotSampled, at(500), None),
+            (GapCause::NotSampled, at(500), Some(at(900))),
+        ];
+        assert_eq!(Vec::from_iter(gaps), expected);
     }
 }

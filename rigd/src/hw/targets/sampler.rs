@@ -111,6 +111,12 @@ impl Sampler {
         self.plan.iter_mut().for_each(|plan| plan.is_on_chip = false);
     }
 
+    /// This counts even if the probe is back before the next sample is due.
+    pub fn lose(&mut self, failure: &Failure) {
+        self.distrust();
+        self.facts.sampled.values().for_each(|channel| channel.fail(failure.clone()));
+    }
+
     /// Looks the variables up and compares the flash, unless that has been done. The outer error
     /// is the probe's.
     pub fn prepare(&mut self, memory: &mut dyn Memory) -> Result<Result<(), Failure>, Error> {
@@ -182,9 +188,15 @@ impl Plan {
             let wanted = Wanted::Location(channel.config.variable.clone());
             let question = Question::Variables(facts.looking(), wanted);
             let asking = tokio::time::timeout(LOOK_UP_TIMEOUT, inspector::ask(elf, &question));
-            let found = Handle::current().block_on(asking).map_err(|_| {
-                no_sample("its variable could not be looked up in time", "the bench is overloaded")
-            })?;
+            let found: Result<Variable, Failure> =
+                Handle::current().block_on(asking).map_err(|_| {
+                    no_sample(
+                        "its variable could not be looked up in time",
+                        "the bench is overloaded",
+                    )
+                })?;
+            channel
+                .set_labels(found.as_ref().map(|found| found.labels.clone()).unwrap_or_default());
             match found {
                 Err(failure) if failure.error_type == ErrorType::DebugInfoUnreadable => {
                     return Err(failure);

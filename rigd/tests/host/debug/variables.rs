@@ -15,11 +15,12 @@ const TYPED: &str = "libs/firmware/tests/fixtures/typed/c-gcc-4";
 const MOVED: &str = "libs/firmware/tests/fixtures/typed/c-gcc-5";
 const CHANNELS: &str = "
 channels.setpoint = { variable = 'cfg.setpoint', period = '100ms', scale = 0.1, unit = 'C' }
+channels.mode = { variable = 'cfg.fallback' }
 channels.ticks = { variable = 'ticks' }
 channels.measured = { variable = 'measured' }
 channels.linked = { variable = 'first.next->value' }
 channels.secret = { variable = 'secret[0]' }
-allowed_symbols = ['cfg.setpoint', 'ticks', 'measured', 'first', 'last']
+allowed_symbols = ['cfg.setpoint', 'cfg.fallback', 'ticks', 'measured', 'first', 'last']
 ";
 
 fn rig_with(keys: &str) -> String {
@@ -52,6 +53,23 @@ fn judged(client: &mut Client, expectation: &Value) -> Value {
 
 fn holds(value: f64) -> Value {
     json!({"channel": "mcu.setpoint", "equals": value, "holds": "300ms", "since": "1ms"})
+}
+
+#[test]
+fn mistakes_in_the_rig_file_are_found_before_anything_is_sampled() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rig.toml");
+    for (keys, problem) in [
+        ("channels.a = { variable = 'a', period = '1ms' }", "is not from 5ms to 1s"),
+        ("channels.a = { variable = 'a', scale = 0 }", "other than 0"),
+        ("channels.a = { variable = ' ' }", "is not from 1 to"),
+        ("channels.a_name_that_is_much_too_long_now = { variable = 'a' }", "shorten it"),
+        ("svd = 'absent.svd'", "there is no file"),
+    ] {
+        fs::write(&path, rig_with(keys)).unwrap();
+        let checked = run(rigd_testkit::hilctl().arg("check").arg(&path));
+        assert!(checked.stderr.contains(problem), "{checked:?}");
+    }
 }
 
 #[test]
@@ -95,6 +113,9 @@ fn a_sampled_variable_is_judged_measured_and_drawn_and_follows_a_reflash() {
     assert_eq!(judged(client, &holds(21.5))["verdict"], "pass");
     let failed = judged(client, &holds(21.4));
     assert!(text(&failed["summary"]).contains("but it was 21.5 C after"), "{failed}");
+    client.ok("expect", json!({"channel": "mcu.mode", "equals": "REVERSE", "within": "50s"}));
+    let misspelt = json!({"channel": "mcu.mode", "equals": "Reverse", "never": "1s"});
+    client.fails("expect", misspelt, "invalid_argument");
     let past_32_bits = json!({"channel": "mcu.ticks", "min": 0x1_0000_0000_u64, "within": "50s"});
     client.ok("expect", past_32_bits);
     client.ok("uart_write", json!({"port": "console", "text": "3"}));
@@ -113,6 +134,13 @@ fn a_sampled_variable_is_judged_measured_and_drawn_and_follows_a_reflash() {
     let plot = daemon.bench.path("plot.svg");
     run(daemon.hilctl().args(["plot", "mcu.setpoint", "-o"]).arg(&plot));
     assert!(fs::read_to_string(plot).unwrap().contains("mcu.setpoint [C]"));
+
+    let suite = daemon.bench.path("suite.yaml");
+    let steps =
+        "[{reset_target: mcu}, {expect: {channel: mcu.setpoint, equals: 21.5, within: 20s}}]";
+    fs::write(&suite, format!("suite: {{name: sampled}}\ntests: [{{id: boots, steps: {steps}}}]"))
+        .unwrap();
+    run(daemon.hilctl().current_dir(daemon.bench.folder()).arg("run").arg(suite)).success();
 
     flash(client, MOVED);
     assert_eq!(judged(client, &holds(21.5))["verdict"], "pass");

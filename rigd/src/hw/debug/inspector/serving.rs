@@ -42,7 +42,10 @@ impl KeptSvd {
     fn get(&self, path: &Path) -> Result<Rc<Peripherals>, Failure> {
         let unreadable = |cause: String| {
             let summary = format!("the SVD {} cannot be read: {cause}", path.display());
-            Failure::invalid_argument(summary, "`svd` in the rig file must name a CMSIS-SVD file")
+            Failure::invalid_argument(
+                summary,
+                "vendors' SVDs often have mistakes: mend it at that place, or take a patched copy",
+            )
         };
         let changed = path.metadata().and_then(|file| file.modified());
         let version = (path.to_owned(), changed.map_err(|cause| unreadable(cause.to_string()))?);
