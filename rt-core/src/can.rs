@@ -1,10 +1,11 @@
 //! One SocketCAN interface: a receive thread on either of two paths, and a socket to send on.
 
 mod batched;
+mod claims;
 mod controller_clock;
 pub mod interface;
-mod origin;
 mod packet;
+mod senders;
 
 use std::ffi::c_int;
 use std::io;
@@ -19,7 +20,7 @@ use rigd_frames::{CanFrame, Gap, GapCause, MonoTime, Origin};
 
 pub use self::batched::BUFFER_BYTES_PER_FRAME;
 use self::batched::BatchedReader;
-use self::origin::Claimant;
+use self::claims::Claimant;
 use self::packet::PacketReader;
 use crate::receiver::{LONGEST_PAUSE, Turn};
 use crate::{Clock, Receiver, Record, Refusal, Scheduling, SharedTime, sys};
@@ -196,9 +197,9 @@ impl Pace {
     }
 }
 
-fn frame_or_loss(time: MonoTime, frame: Option<Received>) -> Record<Received> {
-    let unsupported = Gap { cause: GapCause::CanXl, from: time, to: Some(time), lost: Some(1) };
-    frame.map_or(Record::Loss(unsupported), |frame| Record::Data(time, frame))
+#[cold]
+const fn unsupported_frame(time: MonoTime) -> Record<Received> {
+    Record::Loss(Gap { cause: GapCause::CanXl, from: time, to: Some(time), lost: Some(1) })
 }
 
 #[cfg(test)]

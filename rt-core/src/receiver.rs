@@ -47,18 +47,37 @@ pub enum Refusal {
 }
 
 /// The thread's end of the ring.
-pub(crate) struct Feed<T>(HeapProd<Record<T>>);
+pub(crate) struct Feed<T> {
+    ring: HeapProd<Record<T>>,
+    /// Records enter the ring many at a time, which costs a fraction of what each alone would.
+    batch: Vec<Record<T>>,
+}
 
-impl<T> Feed<T> {
+impl<T: Copy> Feed<T> {
+    const BATCH: usize = 64;
+
+    fn new(ring: HeapProd<Record<T>>) -> Self {
+        Self { ring, batch: Vec::with_capacity(Self::BATCH) }
+    }
+
     pub fn room(&self) -> usize {
-        self.0.vacant_len()
+        self.ring.vacant_len() - self.batch.len()
     }
 
     /// The caller has checked [`Self::room`]: what does not fit must stay with the kernel, or be
     /// counted.
     #[inline(always)]
     pub fn push(&mut self, record: Record<T>) {
-        assert!(self.0.try_push(record).is_ok(), "a record was pushed into a full ring");
+        self.batch.push(record);
+        if self.batch.len() == Self::BATCH {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        let taken = self.ring.push_slice(&self.batch);
+        assert!(taken == self.batch.len(), "a record was pushed into a full ring");
+        self.batch.clear();
     }
 }
 
@@ -113,12 +132,13 @@ impl<T: Copy + Send + 'static> Receiver<T> {
             stopping: AtomicBool::new(false),
             failure: AtomicI32::new(0),
         });
+        let feed = Feed::new(producer);
         let (report, reported) = mpsc::channel();
         let thread = thread::Builder::new().name(format!("rx-{name}")).spawn({
             let shared = Arc::clone(&shared);
             move || {
                 let _ = report.send(schedule_this_thread(scheduling));
-                if let Err(errno) = run(reader, Feed(producer), &shared) {
+                if let Err(errno) = run(reader, feed, &shared) {
                     shared.failure.store(errno as i32, Ordering::Release);
                 }
             }
@@ -196,7 +216,9 @@ fn run<R: Reader>(mut reader: R, mut feed: Feed<R::Item>, shared: &Shared) -> Re
     let mut faulted = false;
     loop {
         let stopping = shared.stopping.load(Ordering::Acquire);
-        let turn = reader.turn(&mut feed, faulted)?;
+        let turn = reader.turn(&mut feed, faulted);
+        feed.flush();
+        let turn = turn?;
         shared.complete.fetch_max(turn.complete.as_micros(), Ordering::Release);
         if stopping {
             last_turns -= 1;

@@ -62,6 +62,7 @@ impl Event {
     }
 
     /// The position after this event.
+    #[inline]
     pub fn end(&self) -> Seq {
         self.seq.advanced(self.body.positions())
     }
@@ -109,6 +110,7 @@ pub enum Body {
 }
 
 impl Body {
+    #[inline]
     pub fn positions(&self) -> u64 {
         match self {
             Self::Uart { bytes, .. } => bytes.len().max(1) as u64,

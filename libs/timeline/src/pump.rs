@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::Mutex;
 use rigd_frames::{Body, Event, Gap, MonoTime, Name, Seq, WallOffset};
 use tokio::sync::{oneshot, watch};
@@ -283,17 +283,18 @@ impl Pump {
             && let Some(Arrival { time, body }) =
                 lane.arrivals.pop_front_if(|next| next.time <= limit)
         {
-            lane.counts.add(&body);
             let resource = lane.resource.clone();
-            let event = Event { seq: self.next, time, wall_offset: self.offset, resource, body };
+            events.push(Event { seq: self.next, time, wall_offset: self.offset, resource, body });
+            // Looking at the body before it is in place would take it apart in registers.
+            let event = &events[events.len() - 1];
             self.next = event.end();
+            lane.counts.add(&event.body);
             if let Body::Gap(gap) = &event.body
                 && (gap.cause.is_outage() || time.since(lane.gap_logged) >= GAP_LOG_PAUSE)
             {
                 lane.gap_logged = time;
-                (self.log_gap)(&event, gap);
+                (self.log_gap)(event, gap);
             }
-            events.push(event);
         }
     }
 

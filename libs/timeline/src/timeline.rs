@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -28,7 +28,8 @@ const STALL: Duration = Duration::from_secs(5);
 pub struct Notes {
     pub clock: Clock,
     end: watch::Receiver<Seq>,
-    orders: crossbeam_channel::Sender<Order>,
+    /// The standard channel goes to sleep at once. Crossbeam's would spin and yield before each turn.
+    orders: mpsc::Sender<Order>,
 }
 
 impl Notes {
@@ -71,7 +72,7 @@ impl Timeline {
         let ledger = ledger.resume(archive.last_event().as_ref());
         let memory = Arc::new(Mutex::new(Memory::new(ledger.first_seq, memory_bytes)));
         let (announce, end) = watch::channel(ledger.first_seq);
-        let (orders, received) = crossbeam_channel::unbounded();
+        let (orders, received) = mpsc::channel();
         let timeline = Self {
             id: ledger.timeline,
             clock: ledger.clock.clone(),

@@ -23,7 +23,7 @@ _RigStatusAdapters = TypedDict("_RigStatusAdapters", {"name": 'str', "injectable
 _RigStatusTargetsFirmware = TypedDict("_RigStatusTargetsFirmware", {"artifact": 'str', "name": 'str', "flashed_at": 'float'}, total=False)
 _RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["booting", "running", "off", "failed"]', "bus": 'str | None', "port": 'str | None', "power": 'str | None', "sends": 'list[str]', "problem": '_RigStatusBusesWarnings | None'}, total=False)
-_RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "queue": 'list[str]'}, total=False)
+_RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "free_in": 'float', "queue": 'list[str]'}, total=False)
 _RigStatusStopped = TypedDict("_RigStatusStopped", {"caller": 'str', "stopped_for": 'float'}, total=False)
 _RigStatusRuns = TypedDict("_RigStatusRuns", {"run_id": 'str', "suite_name": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "current": 'str'}, total=False)
 _RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
@@ -35,6 +35,7 @@ _RigStatusShortfalls = TypedDict("_RigStatusShortfalls", {"resource": 'str', "tu
 _RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "stopped": '_RigStatusStopped | None', "runs": 'list[_RigStatusRuns]', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
 _TimelineResult = TypedDict("_TimelineResult", {"ok": 'bool', "summary": 'str', "events": 'list[dict[str, Any]]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _LastErrorResult = TypedDict("_LastErrorResult", {"ok": 'bool', "summary": 'str', "error_type": 'str | None', "likely_causes": 'list[str]', "tool": 'str | None', "caller": 'str | None', "timestamp": 'float | None', "cursor": 'int | None'}, total=False)
+_DescribeToolResult = TypedDict("_DescribeToolResult", {"ok": 'bool', "summary": 'str', "arguments": 'dict[str, Any]', "example": 'str'}, total=False)
 _LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary": 'str', "lease": 'str', "holder": 'str', "expires_in": 'float', "renewed": 'bool', "problem": '_RigStatusBusesWarnings | None', "took_over": '_RigStatusStopped | None', "cursor": 'int'}, total=False)
 _LeaseReleaseResult = TypedDict("_LeaseReleaseResult", {"ok": 'bool', "summary": 'str', "cursor": 'int'}, total=False)
 _RigResumeResult = TypedDict("_RigResumeResult", {"ok": 'bool', "summary": 'str', "took_over": '_RigStatusStopped | None', "cursor": 'int'}, total=False)
@@ -67,6 +68,8 @@ _ResetTargetResult = TypedDict("_ResetTargetResult", {"ok": 'bool', "summary": '
 _ArtifactUploadSegments = TypedDict("_ArtifactUploadSegments", {"address": 'str', "size": 'int'}, total=False)
 _ArtifactUploadResult = TypedDict("_ArtifactUploadResult", {"ok": 'bool', "summary": 'str', "artifact": 'str', "complete": 'bool', "received": 'int', "name": 'str', "format": 'str | None', "architecture": 'str | None', "load_size": 'int | None', "segments": 'list[_ArtifactUploadSegments]'}, total=False)
 _FlashFirmwareResult = TypedDict("_FlashFirmwareResult", {"ok": 'bool', "summary": 'str', "target": 'str', "backend": 'str', "firmware": '_RigStatusTargetsFirmware', "bytes": 'int', "verified": 'bool', "reset": 'bool', "elapsed": 'float', "boot": '_ResetTargetBoot | None', "cursor": 'int'}, total=False)
+_ExpectTestsCases = TypedDict("_ExpectTestsCases", {"name": 'str', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "message": 'str | None', "place": 'str | None', "duration": 'float'}, total=False)
+_ExpectTestsResult = TypedDict("_ExpectTestsResult", {"ok": 'bool', "summary": 'str', "framework": 'str | None', "cases": 'list[_ExpectTestsCases]', "problem": 'str | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _CaptureExportResult = TypedDict("_CaptureExportResult", {"ok": 'bool', "summary": 'str', "format": 'Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"]', "path": 'str | None', "content": 'str | None', "content_base64": 'str | None', "bytes": 'int', "frames": 'int', "serial_bytes": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int', "end_cursor": 'int | None', "capture": 'str | None'}, total=False)
 _ListCapturesCaptures = TypedDict("_ListCapturesCaptures", {"id": 'str', "trigger": 'str', "when": 'str', "fired_on": 'str', "timestamp": 'float', "seq": 'int', "from": 'float', "to": 'float', "resources": 'list[str]', "state": 'Literal["open", "complete", "cut"]', "bytes": 'int', "gaps": 'int'}, total=False)
 _ListCapturesResult = TypedDict("_ListCapturesResult", {"ok": 'bool', "summary": 'str', "captures": 'list[_ListCapturesCaptures]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
@@ -181,7 +184,7 @@ _PollEventsResult = TypedDict("_PollEventsResult", {"ok": 'bool', "summary": 'st
 _ClaimEventResult = TypedDict("_ClaimEventResult", {"ok": 'bool', "summary": 'str', "claim": 'str', "event": '_PollEventsEvents'}, total=False)
 _ResolveEventResult = TypedDict("_ResolveEventResult", {"ok": 'bool', "summary": 'str', "event": '_PollEventsEvents'}, total=False)
 _CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "confirmed": 'Literal["wire", "adapter", "queue"]', "data": 'str | None', "cursor": 'int'}, total=False)
-_UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "cursor": 'int'}, total=False)
+_UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "text": 'str | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _ExpectCycle = TypedDict("_ExpectCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
 _ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "deadline_missed": 'bool', "came_after": 'float | None', "count": 'int', "invalid_count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "channel": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None'}, total=False)
@@ -242,6 +245,7 @@ _AnalyzeComponentResult = TypedDict("_AnalyzeComponentResult", {"ok": 'bool', "s
 RigStatusResult = _RigStatusResult
 TimelineResult = _TimelineResult
 LastErrorResult = _LastErrorResult
+DescribeToolResult = _DescribeToolResult
 LeaseAcquireResult = _LeaseAcquireResult
 LeaseReleaseResult = _LeaseReleaseResult
 LeaseBreakResult = _LeaseReleaseResult
@@ -262,6 +266,7 @@ ProbeTargetResult = _ProbeTargetResult
 ResetTargetResult = _ResetTargetResult
 ArtifactUploadResult = _ArtifactUploadResult
 FlashFirmwareResult = _FlashFirmwareResult
+ExpectTestsResult = _ExpectTestsResult
 CaptureExportResult = _CaptureExportResult
 ListCapturesResult = _ListCapturesResult
 RunTestSuiteResult = dict[str, Any]
@@ -381,8 +386,12 @@ class Tools:
         "Show the latest failed or refused call of any client, or the latest failure of the recorder or the safe state, with its likely causes."
         return self._invoke("last_error", locals())
 
-    def lease_acquire(self, holder: str, *, ttl: str | float | None = None, wait: str | float | None = None, take_over: bool | None = None, lease: str | None = None) -> LeaseAcquireResult:
-        "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe state. `hilctl mcp` does all this by itself."
+    def describe_tool(self, tool: str) -> DescribeToolResult:
+        "Explain every argument of a tool, with its default."
+        return self._invoke("describe_tool", locals())
+
+    def lease_acquire(self, holder: str, *, ttl: str | float | None = None, wait: str | float | None = None, take_over: bool | None = None, renews_for: str | float | None = None, lease: str | None = None) -> LeaseAcquireResult:
+        "Reserve the rig, so that only calls with the returned `lease` can drive it, or renew that. `wait` queues for it. Its end brings the safe state. `hilctl mcp` does this by itself."
         return self._invoke("lease_acquire", locals())
 
     def lease_release(self, *, lease: str | None = None) -> LeaseReleaseResult:
@@ -402,11 +411,11 @@ class Tools:
         return self._invoke("rig_resume", locals())
 
     def can_read(self, bus: str, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, ids: Sequence[str | int] | None = None) -> CanReadResult:
-        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. Reading consumes nothing. Pass the cursor of can_send to see what followed it."
+        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC."
         return self._invoke("can_read", locals())
 
-    def uart_read(self, port: str, *, since: str | float | None = None, cursor: int | None = None, until: str | None = None, wait: str | float | None = None, limit: int | None = None) -> UartReadResult:
-        "Read what a serial port received, from the recording, or wait for a pattern. Reading consumes nothing. Pass the cursor of uart_write to see only the answer to it."
+    def uart_read(self, port: str | None = None, *, since: str | float | None = None, cursor: int | None = None, until: str | None = None, wait: str | float | None = None, limit: int | None = None) -> UartReadResult:
+        "Read what a serial port received, from the recording, or wait `until` a regular expression matches."
         return self._invoke("uart_read", locals())
 
     def list_signals(self, *, search: str | None = None, message: str | None = None, bus: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListSignalsResult:
@@ -437,19 +446,19 @@ class Tools:
         "Let time pass unjudged, as the step `sleep` does. Deadlines and rules on signals then count from its end, and `never` on text or a message still covers it."
         return self._invoke("sleep", locals())
 
-    def process_start(self, *, process: str | None = None, lease: str | None = None) -> ProcessStartResult:
+    def process_start(self, process: str | None = None, *, lease: str | None = None) -> ProcessStartResult:
         "Start a helper program that the rig file names, after those that it needs, and wait until it is ready. uart_read shows its output, on the port of its name."
         return self._invoke("process_start", locals())
 
-    def process_stop(self, *, process: str | None = None, lease: str | None = None) -> ProcessStopResult:
+    def process_stop(self, process: str | None = None, *, lease: str | None = None) -> ProcessStopResult:
         "Stop a helper program with all that it has started, after the helpers that need it."
         return self._invoke("process_stop", locals())
 
-    def probe_target(self, *, target: str | None = None) -> ProbeTargetResult:
+    def probe_target(self, target: str | None = None) -> ProbeTargetResult:
         "Check that the debug probe and the chip answer, without halting or resetting it. It returns the probe, the state of the core, the flash map and the firmware last flashed."
         return self._invoke("probe_target", locals())
 
-    def reset_target(self, *, target: str | None = None, mode: Literal["run", "halt"] | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, lease: str | None = None) -> ResetTargetResult:
+    def reset_target(self, target: str | None = None, *, mode: Literal["run", "halt"] | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, lease: str | None = None) -> ResetTargetResult:
         "Reset the chip through its debug probe, and optionally wait for its console to send a pattern. It ends a debug session."
         return self._invoke("reset_target", locals())
 
@@ -460,6 +469,10 @@ class Tools:
     def flash_firmware(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None, address: str | int | None = None, verify: bool | None = None, reset: bool | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, mass_erase: bool | None = None, lease: str | None = None) -> FlashFirmwareResult:
         "Check a firmware file against the chip, flash and verify it, start it, and optionally wait for its console to send a pattern. A file that is refused leaves the old firmware running. It ends a debug session."
         return self._invoke("flash_firmware", locals())
+
+    def expect_tests(self, port: str | None = None, *, target: str | None = None, within: str | float | None = None, cursor: int | None = None) -> ExpectTestsResult:
+        "After a flash or a reset, follow the firmware's own tests (Unity, ztest, GoogleTest or defmt-test) to their end, and return each case."
+        return self._invoke("expect_tests", locals())
 
     def capture_export(self, *, capture: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
         "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file. Without it, the result holds the log, a part at a time."
@@ -533,11 +546,11 @@ class Tools:
         "End an open run, and get its verdict."
         return self._invoke("close_run", locals())
 
-    def debug_start(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, mode: Literal["attach", "reset_halt", "load"] | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+    def debug_start(self, target: str | None = None, *, path: str | PathLike[str] | None = None, artifact: str | None = None, mode: Literal["attach", "reset_halt", "load"] | None = None, lease: str | None = None) -> DebugStartResult:
         "Start a debug session, in place of any other, and halt the core. If the firmware has crashed, the result has the fault, its source line and a backtrace."
         return self._invoke("debug_start", locals())
 
-    def debug_set_breakpoint(self, *, symbol: str | None = None, file: str | None = None, line: int | None = None, target: str | None = None, lease: str | None = None) -> DebugSetBreakpointResult:
+    def debug_set_breakpoint(self, target: str | None = None, *, symbol: str | None = None, file: str | None = None, line: int | None = None, lease: str | None = None) -> DebugSetBreakpointResult:
         "Set a hardware breakpoint at a function, or at a file and line. A chip has only a few."
         return self._invoke("debug_set_breakpoint", locals())
 
@@ -545,23 +558,23 @@ class Tools:
         "Stop the core when it writes or reads a variable. The stop has the line, and the old and new value."
         return self._invoke("debug_set_watchpoint", locals())
 
-    def debug_list_breakpoints(self, *, target: str | None = None) -> DebugListBreakpointsResult:
+    def debug_list_breakpoints(self, target: str | None = None) -> DebugListBreakpointsResult:
         "List the breakpoints and watchpoints."
         return self._invoke("debug_list_breakpoints", locals())
 
-    def debug_continue(self, *, wait: str | float | None = None, target: str | None = None, lease: str | None = None) -> DebugContinueResult:
+    def debug_continue(self, target: str | None = None, *, wait: str | float | None = None, lease: str | None = None) -> DebugContinueResult:
         "Run to a breakpoint, watchpoint or fault, and show what changed. If none comes within `wait`, the core runs on; debug_status waits for longer."
         return self._invoke("debug_continue", locals())
 
-    def debug_status(self, *, wait: str | float | None = None, target: str | None = None) -> DebugStatusResult:
+    def debug_status(self, target: str | None = None, *, wait: str | float | None = None) -> DebugStatusResult:
         "Show the debug session, whether the core runs, and where and why it stopped."
         return self._invoke("debug_status", locals())
 
-    def debug_halt(self, *, target: str | None = None, lease: str | None = None) -> DebugHaltResult:
+    def debug_halt(self, target: str | None = None, *, lease: str | None = None) -> DebugHaltResult:
         "Halt the core, and show where it is. In a test, it starts a session if there is none."
         return self._invoke("debug_halt", locals())
 
-    def debug_step(self, *, by: Literal["line", "over", "out", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStepResult:
+    def debug_step(self, target: str | None = None, *, by: Literal["line", "over", "out", "instruction"] | None = None, count: int | None = None, lease: str | None = None) -> DebugStepResult:
         "Step a halted core, and show what changed."
         return self._invoke("debug_step", locals())
 
@@ -573,7 +586,7 @@ class Tools:
         "Read a variable with its type: a global, a local, a member (cfg.limits[2], p->next, *p, buf[0..16]) or a register of the SVD (UART0.CONFIG). Only locals need a halted core."
         return self._invoke("debug_read_symbol", locals())
 
-    def debug_locals(self, *, frame: int | None = None, target: str | None = None, lease: str | None = None) -> DebugLocalsResult:
+    def debug_locals(self, target: str | None = None, *, frame: int | None = None, lease: str | None = None) -> DebugLocalsResult:
         "Show the arguments and locals of a halted core's frame."
         return self._invoke("debug_locals", locals())
 
@@ -581,15 +594,15 @@ class Tools:
         "Read all of a variable from the chip, as Intel HEX at its own address."
         return self._invoke("debug_dump_symbol", locals())
 
-    def debug_clear_breakpoints(self, *, id: int | None = None, target: str | None = None, lease: str | None = None) -> DebugClearBreakpointsResult:
+    def debug_clear_breakpoints(self, target: str | None = None, *, id: int | None = None, lease: str | None = None) -> DebugClearBreakpointsResult:
         "Remove a breakpoint or watchpoint, or all."
         return self._invoke("debug_clear_breakpoints", locals())
 
-    def debug_stop(self, *, target: str | None = None, lease: str | None = None) -> DebugStopResult:
+    def debug_stop(self, target: str | None = None, *, lease: str | None = None) -> DebugStopResult:
         "End the debug session: remove its breakpoints, and let the core run."
         return self._invoke("debug_stop", locals())
 
-    def expect_crash(self, *, target: str | None = None, kind: Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"] | None = None, function: str | None = None, within: str | float | None = None) -> ExpectCrashResult:
+    def expect_crash(self, target: str | None = None, *, kind: Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"] | None = None, function: str | None = None, within: str | float | None = None) -> ExpectCrashResult:
         "Wait for the firmware to fault, and return where it did. A test fails at any crash of a target that it does not expect in this way."
         return self._invoke("expect_crash", locals())
 
@@ -597,11 +610,11 @@ class Tools:
         "Get the registers and RAM of a target that crashed in a test, as a file that gdb opens. It needs `debug_raw`, or `debug` on a target with no `allowed_symbols`."
         return self._invoke("get_core_dump", locals())
 
-    def gdb_request(self, action: Any, *, target: str | None = None, lease: str | None = None) -> GdbRequestResult:
+    def gdb_request(self, action: Any, target: str | None = None, *, lease: str | None = None) -> GdbRequestResult:
         "Carry out one request of gdb's on the chip's memory, registers or core."
         return self._invoke("gdb_request", locals())
 
-    def gdb_wait(self, wait: str | float, *, target: str | None = None) -> GdbWaitResult:
+    def gdb_wait(self, wait: str | float, target: str | None = None) -> GdbWaitResult:
         "Wait for the core of gdb's session to stop."
         return self._invoke("gdb_wait", locals())
 
@@ -730,18 +743,18 @@ class Tools:
         return self._invoke("resolve_event", locals())
 
     def can_send(self, bus: str, *, id: str | int | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, remote: bool | None = None, dlc: int | None = None, count: int | None = None, timeout: str | float | None = None, lease: str | None = None) -> CanSendResult:
-        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. It returns a cursor from which can_read shows what followed."
+        "Send a CAN frame, by `id` and `data` or by `message` and `signals`, and wait until it has been seen on the bus."
         return self._invoke("can_send", locals())
 
-    def uart_write(self, port: str, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
-        "Write text or bytes to a serial port. It returns a cursor from which uart_read shows the answer."
+    def uart_write(self, port: str | None = None, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, until: str | None = None, wait: str | float | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
+        "Write `text`, with its line end, or `hex` to a serial port. With `until` (a regular expression) or `wait`, it also returns the answer."
         return self._invoke("uart_write", locals())
 
     def expect_condition(self, expect: _ExpectConditionExpect, condition: str, *, from_present: bool | None = None, start: _ExpectConditionStart | None = None, answers: Sequence[int] | None = None) -> ExpectConditionResult:
         "Judge a signal as `expect` does, by a condition that only the client can compute. While the result has `samples`, call again with its `start` and with their answers added."
         return self._invoke("expect_condition", locals())
 
-    def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
+    def sim_start(self, message: str | None = None, *, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
         "Be the rest of the vehicle: send a message, a node's messages, or all but the device under test's, cyclically and with their counters and checksums, until job_stop."
         return self._invoke("sim_start", locals())
 
@@ -750,7 +763,7 @@ class Tools:
         return self._invoke("signal_set", locals())
 
     def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
-        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. It returns a cursor from which a read shows what followed."
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter."
         return self._invoke("channel_set", locals())
 
     def channel_read(self, channel: str) -> ChannelReadResult:
@@ -758,19 +771,19 @@ class Tools:
         return self._invoke("channel_read", locals())
 
     def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
-        "Apply a fault for a time. One that this rig cannot physically apply is refused. It returns a cursor from which a read shows its effect."
+        "Apply a fault for a `duration`. One that this rig cannot physically apply is refused."
         return self._invoke("fault_inject", locals())
 
-    def fault_clear(self, *, fault: str | None = None, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
+    def fault_clear(self, fault: str | None = None, *, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
         "End one kind of fault, or all faults."
         return self._invoke("fault_clear", locals())
 
-    def job_stop(self, *, job: int | None = None, message: str | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
+    def job_stop(self, message: str | None = None, *, job: int | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
         "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It returns once it has ended. Outputs stay as they are."
         return self._invoke("job_stop", locals())
 
-    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, expect: _UdsRequestExpect | None = None, lease: str | None = None) -> UdsRequestResult:
-        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure unless `expect` asks for it. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
+    def uds_request(self, data: str | Sequence[int] | bytes | None = None, *, ecu: str | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, expect: _UdsRequestExpect | None = None, lease: str | None = None) -> UdsRequestResult:
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and return its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response fails the call, unless `expect` asks for it."
         return self._invoke("uds_request", locals())
 
     def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, invalid: bool | None = None, within: str | float | None = None, max_interval: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:

@@ -10,10 +10,10 @@ use nix::errno::Errno;
 use rigd_frames::{MonoTime, Origin};
 
 use super::controller_clock::ControllerClock;
-use super::{Pace, Received, frame_or_loss};
+use super::{Pace, Received, unsupported_frame};
 use crate::Clock;
 use crate::clock::Stamper;
-use crate::receiver::{Feed, Reader, Turn};
+use crate::receiver::{Feed, Reader, Record, Turn};
 use crate::sys::{self, MessageBatch};
 
 /// What the kernel charges a socket's buffer for one frame, at most: 768 to 960 bytes, by version.
@@ -133,7 +133,10 @@ impl Reader for BatchedReader {
                 }
                 self.drops.seen(message.drops, time, &self.pace, feed);
                 let frame = message.delivery.frame().map(|frame| (frame, origin(message.flags)));
-                feed.push(frame_or_loss(time, frame));
+                match frame {
+                    Some(received) => feed.push(Record::Data(time, received)),
+                    None => feed.push(unsupported_frame(time)),
+                }
                 self.last_frame = time;
             }
         }

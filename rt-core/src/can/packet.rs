@@ -5,40 +5,27 @@
 
 use std::ffi::c_int;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
-use rigd_frames::{CanFrame, FrameFormat, MonoTime, Origin};
+use rigd_frames::MonoTime;
 
-use super::origin::{self, Awaited, Claimant, Claims};
-use super::{Options, Pace, Received, frame_or_loss};
+use super::claims::Claimant;
+use super::senders::Senders;
+use super::{Options, Pace, Received, unsupported_frame};
 use crate::clock::Stamper;
-use crate::receiver::{Feed, Reader, Turn};
+use crate::receiver::{Feed, Reader, Record, Turn};
 use crate::sys::{self, PacketRing};
 use crate::{Clock, SharedTime};
 
-/// After a drop, an echo that has been awaited for longer than this was among the dropped.
-const ECHO_TIMEOUT: Duration = Duration::from_millis(50);
-
 pub(super) struct PacketReader {
-    /// What was on the bus. Outgoing frames have a ring of their own, so that this one's count of
-    /// drops is a count of frames.
+    /// What was on the bus.
     bus: PacketRing,
-    outgoing: PacketRing,
-    local: Awaited,
-    claims: Claims,
-    /// Frames of ours that came back while they were still queued. `None` if the driver echoes.
-    early: Option<Awaited>,
-    restart_discards: bool,
-    discarded: SharedTime,
-    /// The latest value of `discarded` that has been acted on.
-    forgotten: MonoTime,
+    senders: Senders,
     stamper: Stamper,
     pace: Pace,
     last_frame: MonoTime,
-    /// Nothing that is still to be reported was dropped before this time.
-    intact_until: MonoTime,
+    drops: Drops,
 }
 
 impl PacketReader {
@@ -62,21 +49,15 @@ impl PacketReader {
         address.sll_ifindex = interface as c_int;
         sys::bind(&outgoing, address)?;
         sys::bind(&bus, address)?;
-        let (claimants, claims) = origin::claims(clock);
-        let (local, pace) = (Awaited::new(), Pace::new(bus.slots(), now));
+        let (senders, claimants) = Senders::new(outgoing, options, discarded, clock);
+        let pace = Pace::new(bus.slots(), now);
         let reader = Self {
             bus,
-            outgoing,
-            local,
-            claims,
-            early: (!options.driver_echoes).then(Awaited::new),
-            restart_discards: options.restart_discards,
-            discarded,
-            forgotten: MonoTime::MIN,
+            senders,
             stamper,
             pace,
             last_frame: now,
-            intact_until: now,
+            drops: Drops { intact_until: now },
         };
         Ok((reader, claimants))
     }
@@ -84,95 +65,27 @@ impl PacketReader {
     pub const fn buffer_frames(&self) -> usize {
         self.bus.slots()
     }
+}
 
-    #[inline(always)]
-    fn take_in_outgoing(&mut self, until: MonoTime) {
-        while let Some((delivery, _)) = self.outgoing.peek() {
-            let time = self.stamper.convert(delivery.stamp);
-            if time > until {
-                break;
-            }
-            if let Some(frame) = delivery.frame()
-                && !self.early.as_mut().is_some_and(|early| early.take(&frame))
-            {
-                self.local.add(time, frame);
-            }
-            self.outgoing.advance();
-        }
-    }
+/// What the kernel has dropped because the ring was full.
+struct Drops {
+    /// Nothing that is still to be reported was dropped before this time.
+    intact_until: MonoTime,
+}
 
-    /// Whether `frame`, the oldest in the ring of the bus, is the echo of one from this host.
-    #[inline]
-    fn take_echoed(&mut self, time: MonoTime, frame: &CanFrame) -> bool {
-        // Most often nothing is awaited, or only the next outgoing frame, which is then not decoded.
-        if self.local.is_empty() && self.early.as_ref().is_none_or(Awaited::is_empty) {
-            let Some((sent, _)) = self.outgoing.peek() else { return false };
-            if self.stamper.convert(sent.stamp) > time {
-                return false;
-            }
-            if self.bus.peek().is_some_and(|(echo, _)| echo.bytes == sent.bytes) {
-                self.outgoing.advance();
-                return true;
-            }
-        }
-        self.take_in_outgoing(time);
-        self.local.take(frame)
-    }
-
-    #[inline]
-    fn origin(&mut self, time: MonoTime, frame: &CanFrame) -> Origin {
-        let seen_outgoing = self.take_echoed(time, frame);
-        if !seen_outgoing && self.early.is_none() {
-            return Origin::Device;
-        }
-        self.claims.catch_up(time);
-        if !self.claims.awaited.take(frame) {
-            return if seen_outgoing { Origin::Local } else { Origin::Device };
-        }
-        if let Some(early) = self.early.as_mut().filter(|_| !seen_outgoing) {
-            early.add(time, *frame);
-        }
-        Origin::Rig
-    }
-
-    fn forget_echoes_before(&mut self, time: MonoTime) {
-        self.take_in_outgoing(time);
-        self.claims.catch_up(time);
-        self.local.forget_before(time);
-        self.claims.awaited.forget_before(time);
-    }
-
-    /// A frame that was discarded must not stay awaited, or an equal one of a device would be taken
-    /// for its echo. All frames from before `time` have been read.
-    #[inline(always)]
-    fn forget_discarded(&mut self, time: MonoTime) {
-        let discarded = self.discarded.get();
-        if discarded > self.forgotten && discarded <= time {
-            self.forgotten = discarded;
-            self.forget_echoes_before(discarded);
-        }
-    }
-
-    /// A restart discards what the driver had taken, and leaves what is still in the kernel's queue.
-    #[cold]
-    fn note_error(&mut self, time: MonoTime, frame: &CanFrame) {
-        if self.restart_discards && frame.id().number() & libc::CAN_ERR_RESTARTED != 0 {
-            self.take_in_outgoing(time);
-            self.claims.catch_up(time);
-            self.local.forget_with(&mut self.claims.awaited);
-        }
-    }
-
-    /// Returns whether anything had been dropped. Reading the statistics resets them.
-    fn report_drops(&mut self, feed: &mut Feed<Received>) -> Result<bool, Errno> {
-        let before = self.stamper.now();
+impl Drops {
+    /// Reading the statistics resets them.
+    fn take(
+        &mut self,
+        bus: &PacketRing,
+        pace: &Pace,
+        stamper: &mut Stamper,
+    ) -> Result<Option<Record<Received>>, Errno> {
+        let before = stamper.now();
         let counts: libc::tpacket_stats =
-            sys::option(&self.bus, libc::SOL_PACKET, libc::PACKET_STATISTICS)?;
-        if counts.tp_drops > 0 {
-            feed.push(self.pace.loss(counts.tp_drops, self.intact_until, self.stamper.now()));
-        }
-        self.intact_until = before;
-        Ok(counts.tp_drops > 0)
+            sys::option(bus, libc::SOL_PACKET, libc::PACKET_STATISTICS)?;
+        let from = std::mem::replace(&mut self.intact_until, before);
+        Ok((counts.tp_drops > 0).then(|| pace.loss(counts.tp_drops, from, stamper.now())))
     }
 }
 
@@ -194,20 +107,24 @@ impl Reader for PacketReader {
             if room < 3 {
                 return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
             }
-            let (time, frame) = (self.stamper.convert(delivery.stamp), delivery.frame());
+            let time = self.stamper.convert(delivery.stamp);
             if !after_drops {
-                self.intact_until = self.intact_until.max(time);
-            } else if time >= self.intact_until && self.report_drops(feed)? {
-                room -= 1;
-                self.forget_echoes_before(time - ECHO_TIMEOUT);
-            }
-            self.forget_discarded(time);
-            let origin = frame.as_ref().map(|frame| self.origin(time, frame));
-            if let Some(error) = frame.as_ref().filter(|frame| frame.format() == FrameFormat::Error)
+                self.drops.intact_until = self.drops.intact_until.max(time);
+            } else if time >= self.drops.intact_until
+                && let Some(loss) = self.drops.take(&self.bus, &self.pace, &mut self.stamper)?
             {
-                self.note_error(time, error);
+                feed.push(loss);
+                room -= 1;
+                self.senders.forget_dropped(time, &mut self.stamper);
             }
-            feed.push(frame_or_loss(time, frame.zip(origin)));
+            match delivery.frame() {
+                Some(frame) => {
+                    let origin =
+                        self.senders.origin(time, &frame, delivery.bytes, &mut self.stamper);
+                    feed.push(Record::Data(time, (frame, origin)));
+                }
+                None => feed.push(unsupported_frame(time)),
+            }
             self.bus.advance();
             self.last_frame = time;
             (room, frames) = (room - 1, frames + 1);
@@ -215,22 +132,15 @@ impl Reader for PacketReader {
         if room == 0 {
             return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
         }
-        if self.report_drops(feed)? {
-            self.forget_echoes_before(start - ECHO_TIMEOUT);
+        if let Some(loss) = self.drops.take(&self.bus, &self.pace, &mut self.stamper)? {
+            feed.push(loss);
+            self.senders.forget_dropped(start, &mut self.stamper);
         }
         if faulted {
-            // The interface went down, and the kernel threw away what was waiting to be sent.
             sys::option::<c_int>(&self.bus, libc::SOL_SOCKET, libc::SO_ERROR)?;
-            self.early.iter_mut().for_each(|early| early.forget_before(start));
-            self.forget_echoes_before(start - ECHO_TIMEOUT);
+            self.senders.went_down(start, &mut self.stamper);
         }
-        self.forget_discarded(start);
-        self.take_in_outgoing(start);
-        if self.early.is_some() {
-            // Here an echo follows at once, or came before the frame went out.
-            self.local.forget_before(start - ECHO_TIMEOUT);
-        }
-        self.claims.catch_up(start);
+        self.senders.passed(start, &mut self.stamper);
         self.stamper.passed(start);
         Ok(self.pace.turn(start, frames, None))
     }
