@@ -254,9 +254,9 @@ tests:
     assert!(
         captures.join("run1_1.wrong.mcap").exists() && !captures.join("run1_1.wrong.core").exists()
     );
-    let mut gdb = gdb("buggy.elf", "backtrace -4; print settings.name");
+    let mut gdb = gdb("buggy.elf", "backtrace -4; frame function main; print line");
     gdb.arg(captures.join("run1_2.crashes.core"));
-    assert_prints(&mut gdb, &["#0 ", "descend (", "obey (", "main (", "$1 = \"oven"]);
+    assert_prints(&mut gdb, &["#0 ", "descend (", "obey (", "main (", "$1 = \"r\\000ven"]);
 
     let (mut guest, _relay) =
         rigd_testkit::Client::spawn_raw(daemon.hilctl().words("relay --as guest"));

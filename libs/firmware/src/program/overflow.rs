@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Place, Program, Snapshot, SymbolKind};
 
+const FRAME_POINTER: u16 = 7;
 const SP: u16 = 13;
+const XPSR_THUMB: u64 = 1 << 24;
 const EXCEPTION_FRAME_BYTES: u64 = 32;
 /// A call that is on the stack this often is taken for a recursion, and not for a leftover.
 const RECURSION_DEPTH: usize = 4;
@@ -16,8 +18,9 @@ const RECURSION_DEPTH: usize = 4;
 pub struct Overflow {
     /// A variable whose edge the stack runs across. A sound stack lies within one or outside all.
     pub crosses: Option<String>,
-    /// The return address that fills the stack, and the place of its call.
-    pub recursion: Option<(u64, Place)>,
+    /// The place of a call that fills the stack, and the core as the innermost such call would have
+    /// returned to it. That has only the registers which lead to its callers.
+    pub recursion: Option<(Place, Snapshot)>,
 }
 
 impl Program<'_> {
@@ -49,14 +52,23 @@ impl Program<'_> {
     }
 
     /// This needs no exception frame, which is lost once the stack has left the RAM.
-    fn recursion(&self, core: &Snapshot) -> Option<(u64, Place)> {
-        let mut counts = BTreeMap::<u64, usize>::new();
-        for word in core.memory.iter().flat_map(|(_, bytes)| bytes.as_chunks().0) {
-            *counts.entry(u32::from_le_bytes(*word).into()).or_default() += 1;
+    fn recursion(&self, core: &Snapshot) -> Option<(Place, Snapshot)> {
+        let mut slots = BTreeMap::<u64, Vec<u64>>::new();
+        for (start, bytes) in &core.memory {
+            for (slot, word) in (*start..).step_by(4).zip(bytes.as_chunks().0) {
+                slots.entry(u32::from_le_bytes(*word).into()).or_default().push(slot);
+            }
         }
-        counts.retain(|&word, count| *count >= RECURSION_DEPTH && self.follows_call(word));
-        let address = counts.into_iter().max_by_key(|&(_, count)| count)?.0 & !1;
-        Some((address, self.places_at(address - 1).pop()?))
+        slots.retain(|&word, slots| slots.len() >= RECURSION_DEPTH && self.follows_call(word));
+        let (word, slots) = slots.into_iter().max_by_key(|(_, slots)| slots.len())?;
+        // A function pushes its return address first, and its caller's frame pointer next. The
+        // lowest frame may be cut off.
+        let (pc, slot) = (word & !1, slots[1]);
+        let mut registers = BTreeMap::from([(SP, slot + 4)]);
+        let frame_pointer = core.word(slot - 4).filter(|_| self.has_frame_pointer(pc));
+        registers.extend(frame_pointer.map(|value| (FRAME_POINTER, value)));
+        let caller = Snapshot { pc, registers, xpsr: Some(XPSR_THUMB), ..Snapshot::default() };
+        Some((self.places_at(pc - 1).pop()?, caller))
     }
 
     /// Whether `word` is what BL or BLX leaves in the link register.

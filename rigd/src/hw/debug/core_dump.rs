@@ -1,7 +1,7 @@
 //! The registers and RAM of a core that has crashed.
 
 use rigd_firmware::Format;
-use rigd_firmware::program::{Backtrace, Snapshot};
+use rigd_firmware::program::{Backtrace, Overflow, Snapshot};
 use rigd_probe::{Chip, Memory};
 
 use super::inspector::{self, Question};
@@ -14,6 +14,7 @@ const MOST_BYTES: u64 = 1 << 20;
 pub struct CoreDump {
     /// The core in the fault's handler, with its stacks.
     handler: Snapshot,
+    has_overflowed: bool,
     ram: Vec<(u64, Vec<u8>)>,
     elf: Option<Artifact>,
 }
@@ -40,6 +41,7 @@ impl CoreDump {
         Self {
             ram: ram.collect(),
             handler,
+            has_overflowed: halt.fault.as_ref().is_some_and(|fault| fault.stack_overflow),
             elf: firmware.filter(|file| file.format == Format::Elf),
         }
     }
@@ -47,14 +49,19 @@ impl CoreDump {
     /// The file has the registers of the code that faulted, where those are known. A core file has
     /// no place for the second stack pointer, so gdb could not get there from the handler.
     pub async fn to_file(&self) -> Vec<u8> {
-        let question = Question::Backtrace(self.handler.clone());
-        let trace = match &self.elf {
-            Some(elf) => inspector::ask::<Backtrace>(elf, &question).await.ok(),
-            None => None,
-        };
-        let core =
-            trace.and_then(|trace| trace.interrupted).unwrap_or_else(|| self.handler.clone());
+        let core = self.faulting_code().await.unwrap_or_else(|| self.handler.clone());
         let core = Snapshot { memory: self.ram.clone(), ..core };
         rigd_firmware::core_dump::write(&core, &description::plain_cortex_m())
+    }
+
+    async fn faulting_code(&self) -> Option<Snapshot> {
+        let (elf, handler) = (self.elf.as_ref()?, self.handler.clone());
+        let trace: Backtrace =
+            inspector::ask(elf, &Question::Backtrace(handler.clone())).await.ok()?;
+        if trace.interrupted.is_some() || !self.has_overflowed {
+            return trace.interrupted;
+        }
+        let overflow: Overflow = inspector::ask(elf, &Question::Overflow(handler)).await.ok()?;
+        overflow.recursion.map(|(_, core)| core)
     }
 }

@@ -116,8 +116,8 @@ fn note_overflow(stop: &mut Stop, Overflow { crosses, recursion }: Overflow, is_
     }
     if fault.stack_overflow && !is_placed {
         // The handler's own place would only mislead.
-        let (address, call) = recursion.unwrap_or_default();
-        stop.place = place(address, call);
+        let (call, core) = recursion.unwrap_or_default();
+        stop.place = place(core.pc, call);
     }
 }
 

@@ -115,8 +115,6 @@ impl<'a> Debuggee<'a> {
 /// gdb is given only a number for a refusal, so its reason goes to our own terminal.
 fn refused(failure: Failure) -> TargetError<Failure> {
     match failure.error_type {
-        // gdb often tries addresses that have no memory, and says so itself.
-        ErrorType::MemoryReadFailed => {}
         ErrorType::NoDebugSession | ErrorType::LeaseExpired | ErrorType::RigStopped => {
             return TargetError::Fatal(failure);
         }
@@ -191,7 +189,12 @@ impl SingleThreadBase for Debuggee<'_> {
     fn read_addrs(&mut self, start: u32, data: &mut [u8]) -> TargetResult<usize, Self> {
         let length = data.len().min((ADDRESS_SPACE - u64::from(start)) as usize);
         let action = GdbAction::Read { address: Address(start.into()), length };
-        let Base64(bytes) = self.chip.request(action).map_err(refused)?.data;
+        let read = self.chip.request(action).map_err(|failure| match failure.error_type {
+            // gdb often tries addresses that have no memory, and says so itself.
+            ErrorType::MemoryReadFailed => TargetError::NonFatal,
+            _ => refused(failure),
+        });
+        let Base64(bytes) = read?.data;
         data.get_mut(..bytes.len()).ok_or(())?.copy_from_slice(&bytes);
         Ok(bytes.len())
     }
