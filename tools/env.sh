@@ -19,3 +19,12 @@ mkdir -p "$cache"
     touch "$venv/complete"
 ) 9>"$cache/venv.lock"
 export PATH=$venv/bin:$PATH
+
+# npm_package NAME@VERSION: installs that package outside the clone, and prints its node_modules.
+npm_package() {
+    local modules=$cache/$1/node_modules
+    command -v npm >/dev/null || "$tools/apt-install" npm
+    [[ -e $modules/.package-lock.json ]] ||
+        npm install --silent --ignore-scripts --no-audit --prefix "$cache/$1" "$1" >&2 || return
+    echo "$modules"
+}

@@ -16,7 +16,7 @@ use rigd_project::{Project, tools};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::site::{Choice, Site};
+use crate::site::{Choice, Site, Subject};
 
 const PIECE_BYTES: u64 = 256 << 10;
 
@@ -53,7 +53,12 @@ async fn written(site: &Site, choice: Choice, wanted: Wanted) -> Result<File, Fa
     let path = folder.path().join("download");
     arguments.insert("path".into(), path.to_string_lossy().into());
     let project = Project { roots: Roots::Anywhere, ..site.project.clone() };
-    tools::call(&site.bench(choice)?, &project, &tool, arguments.into()).await?;
+    match site.subject(choice)? {
+        Subject::Log(log) => log.export(project, arguments.into()).await?,
+        Subject::Bench(bench) | Subject::Lab(bench) => {
+            tools::call(&bench, &project, &tool, arguments.into()).await?;
+        }
+    }
     File::open(path).map_err(no_room)
 }
 

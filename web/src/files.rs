@@ -10,14 +10,16 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files! {
     "index.html" "refused.html" "icon.svg" "style.css" "views.css"
-    "main.js" "refused.js" "address.js" "dom.js" "format.js" "header.js" "server.js" "status.js"
-    "widgets.js"
+    "main.js" "refused.js" "address.js" "dom.js" "format.js" "header.js" "list.js" "picker.js"
+    "server.js" "status.js" "widgets.js"
     "bench.js" "lab.js"
-    "drive.js" "drive/console.js" "drive/forms.js" "drive/panel.js"
-    "runs.js" "runs/compare.js" "runs/failure.js" "runs/run.js"
-    "timeline.js" "timeline/events.js" "timeline/find.js" "timeline/lanes.js" "timeline/sources.js"
-    "timeline/span.js"
-    "trace.js" "trace/bits.js" "trace/list.js"
+    "drive.js" "drive/bus.js" "drive/console.js" "drive/firmware.js" "drive/outputs.js"
+    "drive/panel.js"
+    "runs.js" "runs/backtrace.js" "runs/compare.js" "runs/failure.js" "runs/run.js"
+    "timeline.js" "timeline/controls.js" "timeline/events.js" "timeline/find.js"
+    "timeline/lanes.js" "timeline/pointer.js" "timeline/sources.js" "timeline/span.js"
+    "timeline/view.js"
+    "trace.js" "trace/bits.js" "trace/rows.js"
 };
 
 pub async fn index() -> Response {

@@ -6,6 +6,7 @@
 mod download;
 mod files;
 mod guard;
+mod log;
 mod page;
 mod site;
 mod trace;
@@ -20,7 +21,8 @@ use axum::{Router, middleware};
 use tokio::net::TcpListener;
 
 use self::guard::Guard;
-pub use self::site::Site;
+pub use self::log::LogFile;
+pub use self::site::{Site, Subject};
 
 pub struct Server {
     listener: TcpListener,

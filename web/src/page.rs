@@ -9,13 +9,13 @@ use std::time::Duration;
 use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{Query, State, WebSocketUpgrade};
 use axum::response::Response;
+use futures::future::OptionFuture;
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use rigd_api::ops::{Operation, RigStop};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply};
-use rigd_client::Bench;
-use rigd_client::lease::{Keeper, KeeperOptions, USUAL_TTL};
+use rigd_client::lease::{KeeperOptions, USUAL_TTL};
 use rigd_project::tools;
 use rigd_report::lanes::Sheet;
 use serde::Deserialize;
@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::task::{AbortHandle, JoinSet};
 
-use crate::site::{Choice, Site};
+use crate::site::{Choice, Site, Subject};
 use crate::trace::{Tracer, Window};
 
 /// The largest request is a sheet of lanes with all their samples.
@@ -43,8 +43,8 @@ struct Numbered {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Request {
-    /// Asks under which name this page holds the lease.
-    Holder {},
+    /// Asks what this page shows, and under which name it holds the lease.
+    Session {},
     Call {
         tool: String,
         arguments: Value,
@@ -60,8 +60,7 @@ enum Request {
 
 struct Page {
     site: Arc<Site>,
-    bench: Bench,
-    keeper: Arc<Keeper>,
+    subject: Subject,
     holder: String,
     tracer: Tracer,
     answers: Mutex<SplitSink<WebSocket, Message>>,
@@ -76,24 +75,33 @@ pub async fn connect(
 }
 
 async fn serve(site: Arc<Site>, choice: Choice, mut socket: WebSocket) {
-    let mut bench = match site.bench(choice) {
-        Ok(bench) => bench,
-        // A page's first request has the id 0.
-        Err(failure) => return drop(socket.send(answer(0, &failure.into())).await),
+    let mut subject = match site.subject(choice) {
+        Ok(subject) => subject,
+        // A page's first request has the id 0. It is read first, or closing would discard the answer.
+        Err(failure) => {
+            socket.next().await;
+            return drop(socket.send(answer(0, &failure.into())).await);
+        }
     };
     let mut closing = site.closing.subscribe();
     let holder = site.next_holder();
-    let keeper =
-        bench.keep_lease(KeeperOptions { holder: holder.clone(), ttl: USUAL_TTL, idle: IDLE });
+    let options = KeeperOptions { holder: holder.clone(), ttl: USUAL_TTL, idle: IDLE };
+    let keeper = if let Subject::Bench(bench) = &mut subject {
+        Some(bench.keep_lease(options))
+    } else {
+        None
+    };
     let (answers, requests) = socket.split();
-    let tracer = Tracer::new(bench.clone());
-    let page = Arc::new(Page { site, bench, keeper, holder, tracer, answers: Mutex::new(answers) });
+    let tracer = Tracer::new(subject.clone());
+    let page = Arc::new(Page { site, subject, holder, tracer, answers: Mutex::new(answers) });
     tokio::select! {
         () = page.take_requests(requests) => {}
-        () = page.keeper.keep() => {}
+        Some(()) = OptionFuture::from(keeper.as_ref().map(|keeper| keeper.keep())) => {}
         () = async { drop(closing.wait_for(|&is_closing| is_closing).await) } => {}
     }
-    page.keeper.give_back().await;
+    if let Some(keeper) = keeper {
+        keeper.give_back().await;
+    }
 }
 
 fn answer(id: u64, reply: &Reply) -> Message {
@@ -128,10 +136,9 @@ impl Page {
                 "reload the page",
             )
         })?;
-        let Self { site, bench, keeper, .. } = self;
-        match request {
+        match (request, &self.subject) {
             // The stop waits neither for room nor for a lease that is being acquired.
-            Request::Call { tool, .. } if tool == RigStop::SPEC.name => {
+            (Request::Call { tool, .. }, Subject::Bench(bench)) if tool == RigStop::SPEC.name => {
                 bench.call_untyped(&RigStop {}).await
             }
             _ if !has_room => Err(Failure::new(
@@ -139,17 +146,31 @@ impl Page {
                 format!("the page has {MOST_REQUESTS} requests under way"),
                 "wait for the bench to answer those",
             )),
-            Request::Holder {} => Ok(Reply::success(&json!({"holder": self.holder}))),
-            Request::Call { tool, arguments } => {
-                let call = tools::call(bench, &site.project, &tool, arguments);
+            (Request::Session {}, subject) => {
+                let (subject, in_lab) = match subject {
+                    Subject::Bench(bench) => ("bench", bench.connector().lab().is_some()),
+                    Subject::Lab(_) => ("lab", true),
+                    Subject::Log(_) => ("log", false),
+                };
+                Ok(Reply::success(
+                    &json!({"holder": self.holder, "subject": subject, "in_lab": in_lab}),
+                ))
+            }
+            (Request::Trace(window), _) => self.tracer.look(window).await,
+            (Request::Draw(sheet), _) => Ok(Reply::success(&sheet.draw()?)),
+            (
+                Request::Call { tool, arguments } | Request::Allows { tool, arguments },
+                Subject::Log(log),
+            ) => log.call(&tool, arguments).await,
+            (Request::Call { tool, arguments }, Subject::Bench(bench) | Subject::Lab(bench)) => {
+                let call = tools::call(bench, &self.site.project, &tool, arguments);
+                let Some(keeper) = &bench.lease_source().keeper else { return call.await };
                 Ok(keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await)
             }
-            Request::Allows { tool, arguments } => {
+            (Request::Allows { tool, arguments }, Subject::Bench(bench) | Subject::Lab(bench)) => {
                 let refusal = bench.connect().await?.refusal_of(&tool, &arguments).await?;
                 refusal.map_or_else(|| Ok(Reply::success(&json!({}))), Err)
             }
-            Request::Trace(window) => self.tracer.look(window).await,
-            Request::Draw(sheet) => Ok(Reply::success(&sheet.draw()?)),
         }
     }
 }

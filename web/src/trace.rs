@@ -1,10 +1,11 @@
-//! Following the buses for one page, which looks at as much as it has room for.
+//! Following the buses or reading a log for one page, which looks at as much as it has room for.
 
 mod rows;
 mod seen;
 
 use std::time::{Duration, Instant};
 
+use rigd_api::moment::Bounds;
 use rigd_api::stream::{Follow, Start};
 use rigd_base::{Failure, Reply};
 use rigd_client::{Bench, resources};
@@ -12,6 +13,8 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 
 pub use self::rows::Window;
 use self::seen::Seen;
+use crate::log::LogFile;
+use crate::site::Subject;
 
 /// The table begins this long ago, so that slow messages are in it at once.
 const RECENT: Duration = Duration::from_secs(3);
@@ -19,14 +22,14 @@ const RECENT: Duration = Duration::from_secs(3);
 type Look = (Window, oneshot::Sender<Result<Reply, Failure>>);
 
 pub struct Tracer {
-    bench: Bench,
+    subject: Subject,
     /// The task that follows the buses ends when this is dropped.
     looks: Mutex<Option<mpsc::Sender<Look>>>,
 }
 
 impl Tracer {
-    pub fn new(bench: Bench) -> Self {
-        Self { bench, looks: Mutex::new(None) }
+    pub fn new(subject: Subject) -> Self {
+        Self { subject, looks: Mutex::new(None) }
     }
 
     /// Begins to follow at the first look, and anew after a failure.
@@ -36,7 +39,7 @@ impl Tracer {
         looks.take_if(|looks| window.restart || looks.is_closed());
         let looks = looks.get_or_insert_with(|| {
             let (looks, receiver) = mpsc::channel(1);
-            tokio::spawn(follow_until_failure(self.bench.clone(), receiver));
+            tokio::spawn(answer_looks(self.subject.clone(), receiver));
             looks
         });
         let (reply, replied) = oneshot::channel();
@@ -46,12 +49,38 @@ impl Tracer {
     }
 }
 
-async fn follow_until_failure(bench: Bench, mut looks: mpsc::Receiver<Look>) {
-    if let Err(failure) = follow(&bench, &mut looks).await
+async fn answer_looks(subject: Subject, mut looks: mpsc::Receiver<Look>) {
+    let outcome = match subject {
+        Subject::Bench(bench) | Subject::Lab(bench) => follow(&bench, &mut looks).await,
+        Subject::Log(log) => return drop(tokio::task::spawn_blocking(move || read(&log, looks))),
+    };
+    if let Err(failure) = outcome
         && let Some((_, reply)) = looks.recv().await
     {
         looks.close();
         let _ = reply.send(Err(failure));
+    }
+}
+
+/// Reads the whole log for each filter, so that no frame of a rare id is left out.
+fn read(file: &LogFile, mut looks: mpsc::Receiver<Look>) {
+    let read_for = |filter: &str| {
+        let mut seen = Seen::new(&file.log().rig.catalog);
+        seen.filter_by(filter);
+        for event in file.events(Bounds::default())? {
+            let event = event?;
+            seen.traffic.now = event.time;
+            seen.add(event);
+        }
+        Ok::<_, Failure>(seen)
+    };
+    let mut latest = None;
+    while let Some((window, reply)) = looks.blocking_recv() {
+        latest.take_if(|(filter, _)| *filter != window.filter);
+        let (_, seen) =
+            latest.get_or_insert_with(|| (window.filter.clone(), read_for(&window.filter)));
+        let sight = seen.as_ref().map(|seen| Reply::success(&window.onto(seen)));
+        let _ = reply.send(sight.map_err(Failure::clone));
     }
 }
 

@@ -15,7 +15,7 @@ use crate::prelude::*;
 
 pub struct OpenLog {
     log: Log,
-    pub(super) bar: ProgressBar,
+    pub bar: ProgressBar,
     /// What came through a pipe, which could not be read twice.
     _copy: Option<NamedTempFile>,
 }

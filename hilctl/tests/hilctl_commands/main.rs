@@ -47,6 +47,7 @@ mod target;
 mod terms;
 mod triggers;
 mod uds;
+mod ui;
 mod verify;
 mod watch;
 

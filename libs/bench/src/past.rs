@@ -13,5 +13,5 @@ pub use self::expect::expect;
 pub use self::find::find;
 pub use self::log::{Dbcs, Log, Reading};
 pub use self::recorded::Recorded;
-pub use self::source::{Extent, Past, Source, Visitor};
+pub use self::source::{Extent, Past, Source, Visitor, listed};
 pub use self::stats::stats;

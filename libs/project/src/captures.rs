@@ -28,39 +28,19 @@ pub async fn export(
     bench: &Bench,
     project: &Project,
     request: &CaptureExport,
-    mut destination: Destination,
+    destination: Destination,
 ) -> Result<Exported> {
     let format = request.format.unwrap_or_default();
-    let written_as =
-        transcript::Format::from_name(&format.to_string()).expect("the names are the same");
-    if written_as.is_binary() {
+    if written_as(format).is_binary() {
         destination.refuse_terminal(format)?;
     }
     let (bench, for_daemon) = bench.with_capture(&CaptureExport { path: None, ..request.clone() });
     let mut stream = bench.connect().await?.export(&for_daemon).await?;
-    let observer = project.observer.clone();
+    let project = project.clone();
     // On a thread of its own, the work holds up no other call of `hilctl mcp`.
     let (sender, mut batches) = mpsc::channel::<Vec<Event>>(1);
     let writer = tokio::task::spawn_blocking(move || {
-        let mut transcript = Transcript::new(written_as, Catalog::default(), Vec::new(), None);
-        let mut bytes = 0;
-        loop {
-            let events = batches.blocking_recv();
-            match &events {
-                Some(events) => transcript.add(events),
-                None => transcript.finish(),
-            }
-            let output = &mut transcript.output;
-            output.warnings.drain(..).for_each(|warning| observer.tell(Notice::Warning(&warning)));
-            if let Some(cause) = output.failure.take() {
-                return Err(Error::io(&format!("cannot write {format}"), cause));
-            }
-            bytes += output.bytes.len() as u64;
-            destination.write(&std::mem::take(&mut output.bytes))?;
-            if events.is_none() {
-                return Ok((destination, bytes, transcript.output.final_header));
-            }
-        }
+        write(&project, format, std::iter::from_fn(|| batches.blocking_recv().map(Ok)), destination)
     });
     let fetch = async move {
         while let Some(events) = stream.next().await? {
@@ -81,4 +61,39 @@ pub async fn export(
     result.summarize(holds_serial_text);
     destination.finish(header.as_deref())?;
     Ok(result)
+}
+
+fn written_as(format: Format) -> transcript::Format {
+    transcript::Format::from_name(&format.to_string()).expect("the names are the same")
+}
+
+/// Gives back the unfinished `destination`, with the bytes written and the header to finish it with.
+pub fn write(
+    project: &Project,
+    format: Format,
+    mut batches: impl Iterator<Item = Result<Vec<Event>, Failure>>,
+    mut destination: Destination,
+) -> Result<(Destination, u64, Option<Vec<u8>>)> {
+    let mut transcript = Transcript::new(written_as(format), Catalog::default(), Vec::new(), None);
+    let mut bytes = 0;
+    loop {
+        let events = batches.next().transpose()?;
+        match &events {
+            Some(events) => transcript.add(events),
+            None => transcript.finish(),
+        }
+        let output = &mut transcript.output;
+        output
+            .warnings
+            .drain(..)
+            .for_each(|warning| project.observer.tell(Notice::Warning(&warning)));
+        if let Some(cause) = output.failure.take() {
+            return Err(Error::io(&format!("cannot write {format}"), cause));
+        }
+        bytes += output.bytes.len() as u64;
+        destination.write(&std::mem::take(&mut output.bytes))?;
+        if events.is_none() {
+            return Ok((destination, bytes, transcript.output.final_header));
+        }
+    }
 }

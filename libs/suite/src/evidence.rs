@@ -1,22 +1,24 @@
 //! Cuts a test's slice of the timeline down to what explains its result, in bounded memory.
 
 mod console;
+mod faults;
+mod overview;
 mod traced;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
+use rigd_api::ops::Request;
 use rigd_api::runs::{Evidence, FaultSpan, StepResult};
 use rigd_api::view::GapView;
 use rigd_base::limits;
-use rigd_base::values::Span;
-use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome};
+use rigd_frames::{Body, Event, MonoTime, Origin};
 use rigd_rigfile::RigFile;
 use serde_json::Value;
 
 use self::console::Console;
-use self::traced::{Traced, TracedChannel};
+pub use self::overview::overview;
+use self::traced::{POINTS, Traced, TracedChannel};
 use crate::plan::{Step, Test};
 
 const FAULTS_AND_GAPS: usize = 50;
@@ -82,14 +84,17 @@ impl Collector {
         for name in signals {
             for (bus, _) in rig.catalog.databases() {
                 let Ok(found) = rig.catalog.received_signal(Some(bus), name) else { continue };
-                let new = Traced::of(&found);
+                let new = Traced::of(&found, POINTS);
                 if !traced.iter().any(|other| other.name == new.name && other.bus == new.bus) {
                     traced.push(new);
                 }
             }
         }
         Self {
-            channels: signals.iter().filter_map(|name| TracedChannel::of(name, &rig)).collect(),
+            channels: signals
+                .iter()
+                .filter_map(|name| TracedChannel::of(name, &rig, POINTS))
+                .collect(),
             rig,
             began,
             last: began,
@@ -127,8 +132,15 @@ impl Collector {
                     bytes,
                 );
             }
-            Body::Action(action) if action.outcome == Outcome::Allowed => {
-                self.add_action(action, &event.resource, since.as_secs_f64());
+            Body::Action(action) => {
+                faults::note(
+                    &mut self.faults,
+                    &self.rig,
+                    action,
+                    &event.resource,
+                    since.as_secs_f64(),
+                );
+                self.faults.truncate(FAULTS_AND_GAPS);
             }
             Body::Gap(_) if self.gaps.len() < FAULTS_AND_GAPS => self.gaps.push(event.clone()),
             _ => {}
@@ -138,31 +150,6 @@ impl Collector {
     /// The test has lasted until `time`, even if nothing has come for a while.
     pub fn pass_time(&mut self, time: MonoTime) {
         self.last = self.last.max(time);
-    }
-
-    fn add_action(&mut self, action: &Action, resource: &Name, t: f64) {
-        let arguments: Value = serde_json::from_str(&action.arguments).unwrap_or_default();
-        if action.tool == FaultInject::SPEC.name && self.faults.len() < FAULTS_AND_GAPS {
-            let text = |key: &str| arguments[key].as_str();
-            let on = text("signal").or(text("message")).or(text("channel")).unwrap_or(resource);
-            let duration = match &arguments["duration"] {
-                Value::String(text) => text.parse::<Span>().ok(),
-                Value::Number(seconds) => seconds.to_string().parse().ok(),
-                _ => Some(FaultInject::DEFAULT_DURATION)
-                    .filter(|_| !self.rig.adapter.contains_key(resource)),
-            };
-            let what = format!("{} on {on}", text("fault").unwrap_or("a fault"));
-            let until = duration.map(|duration| t + duration.0.as_secs_f64());
-            self.faults.push(FaultSpan { t, until, what });
-        } else if action.tool == FaultClear::SPEC.name && arguments["job"].is_null() {
-            let is_meant = |span: &&mut FaultSpan| {
-                let named = arguments["fault"].as_str();
-                named.is_none_or(|fault| span.what.split(' ').next() == Some(fault))
-            };
-            for span in self.faults.iter_mut().filter(is_meant) {
-                span.until = Some(span.until.map_or(t, |until| until.min(t)));
-            }
-        }
     }
 
     pub fn finish(mut self) -> Evidence {

@@ -1,8 +1,11 @@
-//! `find`, `stats` and `locate_span`.
+//! `find`, `stats`, `locate_span` and `get_overview`.
 
 use rigd_api::moment::Bounds;
-use rigd_api::ops::{Find, LocateSpan, LocatedSpan, Matches, Statistics, Stats};
+use rigd_api::ops::{
+    Find, GetOverview, LocateSpan, LocatedSpan, Matches, Overview, Statistics, Stats,
+};
 use rigd_bench::past::{self, Past, Recorded, Source};
+use rigd_suite::evidence::overview;
 
 use super::prelude::*;
 
@@ -31,5 +34,12 @@ impl Answer for LocateSpan {
     async fn answer(&self, call: &Call<'_>) -> Result<LocatedSpan, Failure> {
         let timeline = LiveBench::reading(call);
         Recorded(&timeline).locate_span(Bounds { from: self.from, to: self.to }).await
+    }
+}
+
+impl Answer for GetOverview {
+    async fn answer(&self, call: &Call<'_>) -> Result<Overview, Failure> {
+        let timeline = LiveBench::reading(call);
+        overview(self, &source(call, &Recorded(&timeline))).await
     }
 }

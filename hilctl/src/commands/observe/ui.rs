@@ -1,18 +1,20 @@
 //! `hilctl ui`
 
-use rigd_client::environment;
-use rigd_client::ssh::Prompts;
 use rigd_project::interrupt::Interrupt;
-use rigd_web::{Server, Site};
+use rigd_web::{LogFile, Server, Site, Subject};
 
 use crate::browser;
+use crate::log_input::InputArgs;
 use crate::prelude::*;
+use crate::source::OpenLog;
 
 const EXAMPLES: &str = "\
 Examples:
-  hilctl --rig demo ui                  Try it on a built-in virtual rig
-  hilctl ui                             This bench
-  hilctl --ssh pi@bench ui              A bench on another machine
+  hilctl --rig demo ui                        Try it on a built-in virtual rig
+  hilctl ui                                   This bench
+  hilctl --ssh pi@bench ui                    A bench on another machine
+  hilctl --lab me.lab ui                      A whole lab
+  hilctl ui --log drive.blf --dbc body.dbc    A log, with no daemon
 
 The first line of output is the page's address. Whoever has it can drive the bench as you.";
 
@@ -26,6 +28,17 @@ pub struct Args {
     /// Only print the address, and open no browser.
     #[arg(long)]
     no_open: bool,
+
+    /// Show this log in place of a bench.
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+
+    /// Decode the log with this DBC. Give the option once for each file.
+    #[arg(long = "dbc", value_name = "FILE", requires = "log")]
+    databases: Vec<PathBuf>,
+
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 pub async fn run(args: Args, options: BenchArgs) -> Result<()> {
@@ -34,10 +47,7 @@ pub async fn run(args: Args, options: BenchArgs) -> Result<()> {
         let remedy = "give another --port, or none for any that is free";
         Error::input(format!("cannot listen on port {port}: {cause}"), remedy)
     })?;
-    let own = options.open()?;
-    let benches =
-        move |name: Option<Name>| name.map_or_else(|| Ok(own.clone()), |name| registered(&name));
-    let site = Site::new(project().confined()?, Box::new(benches));
+    let site = Site::new(project().confined()?, subject(&args, &options)?);
     let interrupt = Interrupt::on_termination()?;
     output::print_lines([server.address()])?;
     output::remark("Serving the page until Ctrl-C.");
@@ -54,11 +64,16 @@ pub async fn run(args: Args, options: BenchArgs) -> Result<()> {
     Ok(())
 }
 
-/// A page can name only a bench that the user has registered, and never a host.
-fn registered(name: &Name) -> Result<Bench, Failure> {
-    let bench = environment::registry().load()?.by_name.remove(name).ok_or_else(|| {
-        let summary = format!("no bench is registered as `{name}`");
-        Failure::new(ErrorType::UnknownResource, summary, "`hilctl rigs list` shows the benches")
-    })?;
-    Ok(Bench::at(bench.endpoint, Prompts::Forbidden))
+fn subject(args: &Args, options: &BenchArgs) -> Result<Subject> {
+    if let Some(path) = &args.log {
+        let log = OpenLog::open(path, &args.input, options, &args.databases)?;
+        log.bar.finish_and_clear();
+        return Ok(Subject::Log(LogFile::new(path, log)));
+    }
+    let bench = options.open()?;
+    let names_bench = options.lab_bench()?.is_some() || options.on.is_some();
+    Ok(match bench.connector().lab().filter(|_| !names_bench) {
+        Some(lab) => Subject::Lab(lab.leader()),
+        None => Subject::Bench(bench),
+    })
 }

@@ -38,6 +38,7 @@ macro_rules! operation_table {
                 Find,
                 Stats,
                 LocateSpan,
+                GetOverview,
                 SignalSamples,
                 Sleep,
                 ProcessStart,

@@ -137,6 +137,6 @@ pub struct Source<'a> {
 }
 
 /// Those of `gaps` that lie in `stretch`, as a result lists them.
-pub(super) fn listed(gaps: &[Event], stretch: &Stretch) -> Vec<GapView> {
+pub fn listed(gaps: &[Event], stretch: &Stretch) -> Vec<GapView> {
     GapView::all_in(gaps.iter().filter(|gap| stretch.has_gap(gap)).take(MOST_GAPS))
 }

@@ -59,6 +59,15 @@ impl Console {
         }
     }
 
+    pub fn is_within_line(&self, port: &Name) -> bool {
+        self.unfinished.contains_key(port)
+    }
+
+    /// Gives up the lines that have ended.
+    pub fn take_lines(&mut self) -> VecDeque<ConsoleLine> {
+        std::mem::take(&mut self.lines)
+    }
+
     /// The lines, and the number of earlier ones that were left out.
     pub fn finish(mut self) -> (Vec<ConsoleLine>, u64) {
         for port in Vec::from_iter(self.unfinished.keys().cloned()) {

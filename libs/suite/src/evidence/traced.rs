@@ -11,7 +11,8 @@ use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Sample, Thinner};
 use rigd_signals::{Message, Pace, Signal, Value};
 
-const POINTS: usize = 200;
+/// A trace has so many samples, unless another number is asked for.
+pub const POINTS: usize = 200;
 const MOST_HOLES: usize = 50;
 const MOST_LABELS: usize = 64;
 
@@ -26,13 +27,13 @@ struct Course {
 }
 
 impl Course {
-    fn new(message: &Message, signal: &Signal) -> Self {
+    fn new(message: &Message, signal: &Signal, points: usize) -> Self {
         let pace = Pace::new(message.cycle_time, message.pages_around(signal));
-        Self::at(pace, message.cycle_time.is_some())
+        Self::at(pace, message.cycle_time.is_some(), points)
     }
 
-    const fn at(pace: Pace, is_declared_cyclic: bool) -> Self {
-        let thinner = Thinner::new(POINTS);
+    const fn at(pace: Pace, is_declared_cyclic: bool, points: usize) -> Self {
+        let thinner = Thinner::new(points);
         Self { thinner, pace, is_declared_cyclic, first_heard: None, holes: Vec::new() }
     }
 
@@ -116,10 +117,11 @@ pub struct Traced {
     source: Option<u8>,
     /// Each J1939 sender has a trace of its own.
     courses: BTreeMap<Option<u8>, Course>,
+    points: usize,
 }
 
 impl Traced {
-    pub fn of(found: &FoundSignal<'_>) -> Self {
+    pub fn of(found: &FoundSignal<'_>, points: usize) -> Self {
         Self {
             name: found.to_string(),
             bus: found.owner.bus.clone(),
@@ -127,6 +129,7 @@ impl Traced {
             signal: found.index,
             source: found.owner.source,
             courses: BTreeMap::new(),
+            points,
         }
     }
 
@@ -136,7 +139,7 @@ impl Traced {
         if let Some(value) = message.decode_signal(self.signal, pdu.data)
             && (self.source.is_none() || self.source == source)
         {
-            let begin = || Course::new(message, &message.signals[self.signal]);
+            let begin = || Course::new(message, &message.signals[self.signal], self.points);
             self.courses.entry(source).or_insert_with(begin).add(event, value, since);
         }
     }
@@ -145,7 +148,7 @@ impl Traced {
     pub fn finish(mut self, message: &Message, began: MonoTime, ended: MonoTime) -> Vec<Trace> {
         let signal = &message.signals[self.signal];
         if self.courses.is_empty() {
-            self.courses.insert(None, Course::new(message, signal));
+            self.courses.insert(None, Course::new(message, signal, self.points));
         }
         let has_several = self.courses.len() > 1;
         let traces = self.courses.into_iter().take(limits::TRACES).map(|(source, course)| {
@@ -165,11 +168,14 @@ pub struct TracedChannel {
 }
 
 impl TracedChannel {
-    pub fn of(name: &str, rig: &RigFile) -> Option<Self> {
+    pub fn of(name: &str, rig: &RigFile, points: usize) -> Option<Self> {
         let sampled = rig.sampled(name)?;
-        let course = Course::at(Pace::new(Some(sampled.period()), 1), true);
-        let signal = Signal::of_channel(name, sampled.unit.as_deref());
-        Some(Self { name: name.parse().ok()?, signal, course })
+        Some(Self::new(name.parse().ok()?, sampled.unit.as_deref(), Some(sampled.period()), points))
+    }
+
+    pub fn new(name: Name, unit: Option<&str>, period: Option<Duration>, points: usize) -> Self {
+        let course = Course::at(Pace::new(period, 1), period.is_some(), points);
+        Self { signal: Signal::of_channel(&name, unit), name, course }
     }
 
     pub fn observe(&mut self, event: &Event, value: ChannelValue, since: Duration) {
