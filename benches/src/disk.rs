@@ -5,6 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::ensure;
+use rigd_testkit::Bench;
 
 use crate::figure::{Figure, Target, Unit};
 use crate::pipeline::{BUS, Pipeline};
@@ -12,9 +13,9 @@ use crate::traffic::{self, Traffic};
 
 pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let (drive, log) = (Traffic::drive()?, traffic::drive_log()?);
-    let pipeline = Pipeline::start()?;
-    pipeline.record_live(drive.clone())?;
-    let segments = pipeline.segments();
+    let bench = Bench::without_rig();
+    Pipeline::start(&bench, None)?.record_live(drive.clone(), drive.len())?;
+    let segments = bench.recordings();
     drive.check_recording(&segments, &[BUS], drive.len())?;
     let mut times = Vec::new();
     traffic::for_each_event(&segments, |event| {
@@ -34,7 +35,7 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let what = format!("{} frames, whole file", drive.len());
     Ok(vec![
         Figure::new(&what, Unit::Bytes, bytes, ("candump text", text))
-            .target(Target::TimesFewer(6.0)),
+            .target(Target::TimesFewer(11.4)),
         Figure::new(what, Unit::Bytes, bytes, ("that text, gzip -9", gzip.stdout.len() as f64)),
     ])
 }

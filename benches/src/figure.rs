@@ -19,6 +19,7 @@ pub struct Figure {
 pub enum Unit {
     Instructions,
     Bytes,
+    Megabytes,
     Mebibytes,
     Milliseconds,
     Microseconds,
@@ -69,6 +70,7 @@ impl Unit {
         match self {
             Self::Instructions => format!("{value:.0} instructions"),
             Self::Bytes => format!("{value:.0} bytes"),
+            Self::Megabytes => format!("{value:.1} MB"),
             Self::Mebibytes => format!("{value:.1} MiB"),
             Self::Milliseconds => format!("{value:.1} ms"),
             Self::Microseconds => format!("{value:.1} µs"),

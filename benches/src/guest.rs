@@ -53,6 +53,11 @@ impl Sender {
         Ok(Self { buses, traffic: Traffic::laps()?, sent: 0, sockets })
     }
 
+    /// From now on it sends random bytes. It must have sent nothing to a receiver yet.
+    pub fn with_noise(self) -> Self {
+        Self { traffic: self.traffic.noisy(), ..self }
+    }
+
     /// Sends `rate` frames a second on each bus, evenly and on absolute deadlines. Returns the rate
     /// that was reached, and fails if that is more than 1% short.
     pub fn send(&mut self, rate: u32, span: Duration) -> anyhow::Result<f64> {

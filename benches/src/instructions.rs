@@ -16,7 +16,7 @@ const RATES: [u32; 2] = [FULL_RATE, 1000];
 /// At the full rate this fills the timeline's memory, so that start-up is over.
 const WARM_UP: Duration = Duration::from_secs(12);
 const AFTER_CHANGE_OF_RATE: Duration = Duration::from_millis(1500);
-/// Ten of the recorder's syncs.
+/// Eight of the recorder's syncs.
 const WINDOW: Duration = Duration::from_millis(7500);
 
 /// Instructions per frame, in user space and in the kernel.
@@ -42,10 +42,10 @@ impl Cost {
 pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let mut unheard = Sender::open(BUSES)?;
     let alone = [cost_at(RATES[0], &mut unheard, None)?, cost_at(RATES[1], &mut unheard, None)?];
-    let candump = costs_of(Receiver::candump(BUSES)?)?;
+    let candump = costs_of(Receiver::candump(BUSES)?, Sender::open(BUSES)?)?;
     let mut figures = Vec::new();
-    for (path, times_fewer) in [("packet_ring", 6.0), ("recvmmsg", 2.5)] {
-        let rigd = costs_of(Receiver::rigd(BUSES, path)?)?;
+    for (path, times_fewer) in [("packet_ring", 10.0), ("recvmmsg", 2.5)] {
+        let rigd = costs_of(Receiver::rigd(BUSES, path)?, Sender::open(BUSES)?)?;
         for (index, rate) in RATES.into_iter().enumerate() {
             let (ours, theirs) = (&rigd[index], &candump[index]);
             let figure = |what: String, count: &dyn Fn(&Cost) -> f64| {
@@ -60,11 +60,16 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
             ]);
         }
     }
+    let noisy = costs_of(Receiver::rigd(BUSES, "packet_ring")?, Sender::open(BUSES)?.with_noise())?;
+    let what = format!("packet_ring, {FULL_RATE} frames/s of random bytes");
+    let peer = ("candump -l", candump[0].receiver());
+    figures.push(
+        Figure::new(what, Unit::Instructions, noisy[0].receiver(), peer).note(noisy[0].describe()),
+    );
     Ok(figures)
 }
 
-fn costs_of(receiver: Receiver) -> anyhow::Result<Vec<Cost>> {
-    let mut sender = Sender::open(BUSES)?;
+fn costs_of(receiver: Receiver, mut sender: Sender) -> anyhow::Result<Vec<Cost>> {
     sender.send(FULL_RATE, WARM_UP)?;
     let costs = RATES.into_iter().map(|rate| cost_at(rate, &mut sender, Some(receiver.process())));
     let costs = costs.collect::<anyhow::Result<_>>()?;

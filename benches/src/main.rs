@@ -9,9 +9,13 @@ mod figure;
 mod guest;
 mod history;
 mod instructions;
+mod long_history;
+mod loop_disk;
 mod memory;
+mod one_core;
 mod overload;
 mod pipeline;
+mod queries;
 mod restbus;
 mod simulation;
 mod startup;
@@ -22,6 +26,7 @@ mod traffic;
 mod tunnel;
 mod variables;
 mod verify;
+mod wear;
 
 use std::process::ExitCode;
 
@@ -55,6 +60,24 @@ const BENCHES: &[Bench] = &[
         about: "Bytes on disk for a real drive",
         place: Place::Host,
         measure: disk::measure,
+    },
+    Bench {
+        name: "wear",
+        about: "Bytes that reach an ext4 device",
+        place: Place::Host,
+        measure: wear::measure,
+    },
+    Bench {
+        name: "queries",
+        about: "Questions to a long recording, on one core",
+        place: Place::Host,
+        measure: queries::measure,
+    },
+    Bench {
+        name: "day",
+        about: "A plot of a whole day, on one core",
+        place: Place::Host,
+        measure: queries::day,
     },
     Bench {
         name: "throughput",

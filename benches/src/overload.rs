@@ -6,18 +6,17 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixDatagram;
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
-use rigd_testkit::{Bench, Client, Daemon, binary, count, run};
+use rigd_testkit::{Bench, Client, Daemon, binary, count};
 use serde_json::{Value, json};
 
 use crate::figure::{Figure, Target, Unit};
+use crate::loop_disk::LoopDisk;
 
 const CLIENTS: usize = 32;
 /// So many of them never read an answer.
@@ -74,32 +73,6 @@ fn costly_calls() -> Vec<(&'static str, Value)> {
         ("can_send", flood()),
         ("uart_write", json!({"port": "console", "hex": vec![0; 140_000]})),
     ]
-}
-
-/// A file system that is thawed and unmounted when this is dropped.
-struct LoopDisk(PathBuf);
-
-impl LoopDisk {
-    fn under(bench: &Bench) -> anyhow::Result<Self> {
-        ensure!(nix::unistd::geteuid().is_root(), "freezing a disk needs root");
-        let image = bench.path("disk.img");
-        fs::File::create(&image)?.set_len(1 << 30)?;
-        fs::create_dir(bench.state())?;
-        run(Command::new("mkfs.ext4").arg("-q").arg(&image)).success();
-        run(Command::new("mount").args(["-o", "loop"]).arg(&image).arg(bench.state())).success();
-        Ok(Self(bench.state()))
-    }
-
-    fn fsfreeze(&self, flag: &str) -> bool {
-        run(Command::new("fsfreeze").arg(flag).arg(&self.0)).code == Some(0)
-    }
-}
-
-impl Drop for LoopDisk {
-    fn drop(&mut self) {
-        self.fsfreeze("--unfreeze");
-        run(Command::new("umount").arg("--lazy").arg(&self.0));
-    }
 }
 
 /// Fills the timeline's memory several times, so that reads from its start go to the disk.

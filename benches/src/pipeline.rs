@@ -1,7 +1,7 @@
 //! The daemon's own pump and recorder in this process, fed through a ring like a receive thread's.
 
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -81,30 +81,30 @@ impl Source for ReplaySource {
     fn finish(self: Box<Self>, _now: MonoTime, _arrivals: &mut Arrivals) {}
 }
 
-/// With the settings of an empty rig file, on a temporary state folder.
+/// With the settings of an empty rig file, on a bench's state folder.
 pub struct Pipeline {
     timeline: Timeline,
     recorder: Recorder,
-    bench: Bench,
 }
 
 impl Pipeline {
-    pub fn start() -> anyhow::Result<Self> {
-        let (bench, file) = (Bench::without_rig(), RigFile::default());
+    pub fn start(bench: &Bench, max_loss: Option<Duration>) -> anyhow::Result<Self> {
+        let file = RigFile::default();
         let ledger = LedgerFile::lock(&bench.state())?;
         let recordings = bench.state().join("recordings");
         let timeline = Timeline::start(ledger, recordings, file.timeline.memory.0, |_, _| {})?;
-        let (budget, max_loss) = (Some(file.recorder.max_size.0), file.recorder.max_loss.0);
-        let settings = RecorderSettings { budget, max_loss };
+        let max_loss = max_loss.unwrap_or(file.recorder.max_loss.0);
+        let settings = RecorderSettings { budget: Some(file.recorder.max_size.0), max_loss };
         let report = Box::new(|failure: &_| eprintln!("{failure}"));
         let recorder = Recorder::start(&timeline, settings, &file.name, report)?;
-        Ok(Self { timeline, recorder, bench })
+        Ok(Self { timeline, recorder })
     }
 
     /// Returns once all the frames are in closed and synced segments. They come at their own pace.
-    pub fn record_live(&self, traffic: Traffic) -> anyhow::Result<()> {
-        let frames = traffic.len();
+    pub fn record_live(&self, traffic: Traffic, frames: usize) -> anyhow::Result<()> {
+        let length = traffic.duration(frames);
         self.attach(Replay::new(traffic, frames, self.timeline.clock.now()))?;
+        thread::sleep(length);
         wait_until("the end of the replay", || self.timeline.end().0 == frames as u64);
         self.stop();
         Ok(())
@@ -125,10 +125,6 @@ impl Pipeline {
         wait_until("the end of the backlog", || runtime.block_on(self.timeline.settle()).is_ok());
         self.stop();
         Ok(())
-    }
-
-    pub fn segments(&self) -> Vec<PathBuf> {
-        self.bench.recordings()
     }
 
     fn attach(&self, replay: Replay) -> anyhow::Result<()> {

@@ -2,19 +2,18 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
-use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
 use nix::time::ClockId;
-use nix::unistd::Pid;
 use rigd_frames::MonoTime;
 use rigd_logfiles::candump;
+use rigd_testkit::Bench;
 use rt_core::{Clock, Record};
 use tempfile::NamedTempFile;
 
 use crate::figure::{Figure, Target, Unit};
+use crate::one_core::on_one_core;
 use crate::pipeline::{BUS, Pipeline, Replay};
 use crate::traffic::Traffic;
 
@@ -44,8 +43,7 @@ impl Cost {
 }
 
 pub fn measure() -> anyhow::Result<Vec<Figure>> {
-    // Threads inherit their pinning, which must not outlast this benchmark.
-    let (ours, text) = thread::spawn(on_one_core).join().expect("the benchmark panicked")?;
+    let (ours, text) = on_one_core(best_costs)?;
     let figure = |clock: &str, ours: Duration, text: Duration| {
         let [ours, text] = [ours, text].map(|time| FRAMES as f64 / time.as_secs_f64() / 1e6);
         let what = format!("{FRAMES} frames, by {clock}, best of {ROUNDS}");
@@ -57,10 +55,7 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
     ])
 }
 
-fn on_one_core() -> anyhow::Result<(Cost, Cost)> {
-    let mut core = CpuSet::new();
-    core.set(sched_getcpu()?)?;
-    sched_setaffinity(Pid::from_raw(0), &core)?;
+fn best_costs() -> anyhow::Result<(Cost, Cost)> {
     let traffic = Traffic::laps()?;
     let (mut ours, mut text) = (Cost::MAX, Cost::MAX);
     for _ in 0..ROUNDS {
@@ -71,10 +66,11 @@ fn on_one_core() -> anyhow::Result<(Cost, Cost)> {
 }
 
 fn record(traffic: &Traffic) -> anyhow::Result<Cost> {
-    let pipeline = Pipeline::start()?;
+    let bench = Bench::without_rig();
+    let pipeline = Pipeline::start(&bench, None)?;
     let backlog = pipeline.backlog(traffic.clone(), FRAMES);
     let cost = Cost::of(|| pipeline.record_backlog(backlog))?;
-    traffic.check_recording(&pipeline.segments(), &[BUS], FRAMES)?;
+    traffic.check_recording(&bench.recordings(), &[BUS], FRAMES)?;
     Ok(cost)
 }
 

@@ -1,6 +1,7 @@
 //! The frames of a real drive, and the check that a recording holds them.
 
 use std::env;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -64,6 +65,28 @@ impl Traffic {
             }
         }
         Ok(Self(laps))
+    }
+
+    /// The same frames, with random bytes for their data.
+    pub fn noisy(mut self) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        for (index, (_, frame)) in self.0.iter_mut().enumerate() {
+            *frame = frame.with_words(&[hasher.hash_one(index)]);
+        }
+        self
+    }
+
+    /// The same frames, slowed down or sped up to so many a second.
+    pub fn at_rate(mut self, rate: f64) -> Self {
+        let factor = self.len() as f64 / rate / self.duration(self.len()).as_secs_f64();
+        for (step, _) in &mut self.0 {
+            *step = Duration::from_micros((step.as_micros() as f64 * factor).round() as u64);
+        }
+        self
+    }
+
+    pub fn evenly(self, step: Duration) -> Self {
+        Self(self.0.into_iter().map(|(_, frame)| (step, frame)).collect())
     }
 
     pub const fn len(&self) -> usize {

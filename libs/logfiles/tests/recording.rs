@@ -1,13 +1,15 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self, Cursor, ErrorKind};
 use std::path::Path;
 
+use rigd_frames::stored::Schema;
 use rigd_frames::{
     Action, Body, CanFrame, CanId, Event, FrameFormat, Gap, GapCause, MonoTime, Name, Origin,
-    Outcome, Seq, WallOffset,
+    Outcome, Selection, Seq, WallOffset,
 };
-use rigd_logfiles::recording::{Recording, Writer, is_finished, repair};
+use rigd_logfiles::recording::{ColumnWriter, Recording, Writer, is_finished, repair};
+use rigd_logfiles::{Events, Logged, ReadOptions, Reader};
 
 /// The content of `fixtures/v1.mcap`: every kind of event. Neither may ever change.
 fn version_1_events() -> Vec<Event> {
@@ -82,6 +84,41 @@ fn written(events: &[Event]) -> Vec<u8> {
     bytes
 }
 
+/// The same in format 2, with five events to a part.
+fn written_in_columns(events: &[Event]) -> Vec<u8> {
+    let mut writer = ColumnWriter::new(Vec::new(), BTreeMap::new()).unwrap();
+    for part in events.chunks(5) {
+        for event in part {
+            writer.write(event).unwrap();
+        }
+        writer.flush().unwrap();
+    }
+    writer.finish().unwrap()
+}
+
+/// The content of `fixtures/v2.mcap`, whose columns are long enough for every kind of prediction.
+/// Neither may ever change.
+fn version_2_events() -> Vec<Event> {
+    let mut events = version_1_events();
+    for count in 0..200_u64 {
+        let (last, noise) =
+            (&events[events.len() - 1], count.pow(3).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let [a, b, c, ..] = noise.to_be_bytes();
+        let data =
+            [count as u8, 7, a, b % 5, (count / 30) as u8, c >> (count / 25), 0, count as u8 % 16];
+        let frame =
+            CanFrame::new(CanId::new(a as u32 / 200, false).unwrap(), FrameFormat::Classic, &data);
+        let pause = if count == 120 { 1 << 33 } else { 1000 + i64::from(b) };
+        events.push(Event {
+            seq: last.end(),
+            time: MonoTime::from_micros(last.time.as_micros() + pause),
+            body: Body::Can { frame: frame.unwrap(), origin: Origin::Device },
+            ..last.clone()
+        });
+    }
+    events
+}
+
 fn read(path: &Path) -> io::Result<Vec<Event>> {
     let recording = Recording::open(path)?;
     let chunks = (0..recording.chunks()).map(|chunk| recording.read(chunk));
@@ -95,7 +132,37 @@ fn a_recording_of_version_1_opens_whole() {
 }
 
 #[test]
+fn a_recording_of_version_2_opens_whole() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v2.mcap");
+    assert_eq!(read(&path).unwrap(), version_2_events());
+    assert!(Recording::open(&path).unwrap().has_index());
+}
+
+#[test]
+fn a_log_of_either_format_gives_the_selected_events() {
+    let (events, bus) = (version_2_events(), ["can0".parse().unwrap()]);
+    let selection = Selection::of(&bus).kinds(&[Schema::Can]).ids(|id| id.number() == 1);
+    let selected = events.iter().filter(|event| selection.selects(event)).cloned();
+    let selected = Vec::from_iter(selected.map(Logged::Event));
+    assert!((10..100).contains(&selected.len()));
+    for bytes in [written(&events), written_in_columns(&events)] {
+        let reader = Reader::new(Cursor::new(bytes), ReadOptions::default()).unwrap();
+        let logged = Vec::from_iter(Events::new(reader, selection.clone()).map(Result::unwrap));
+        assert_eq!(logged, selected);
+    }
+}
+
+#[test]
 fn a_file_torn_anywhere_keeps_its_whole_chunks() {
+    assert_torn_files_keep_what_is_whole(written);
+}
+
+#[test]
+fn a_segment_torn_anywhere_keeps_its_whole_parts() {
+    assert_torn_files_keep_what_is_whole(written_in_columns);
+}
+
+fn assert_torn_files_keep_what_is_whole(written: fn(&[Event]) -> Vec<u8>) {
     let (folder, events) = (tempfile::tempdir().unwrap(), version_1_events());
     let (path, whole) = (folder.path().join("torn.mcap"), written(&events));
     let mut counts = Vec::new();
@@ -121,6 +188,11 @@ fn a_file_torn_anywhere_keeps_its_whole_chunks() {
 
 #[test]
 fn a_flipped_bit_never_changes_an_event() {
+    assert_flipped_bits_change_no_event(written);
+    assert_flipped_bits_change_no_event(written_in_columns);
+}
+
+fn assert_flipped_bits_change_no_event(written: fn(&[Event]) -> Vec<u8>) {
     let (folder, events) = (tempfile::tempdir().unwrap(), version_1_events());
     let (path, whole) = (folder.path().join("damaged.mcap"), written(&events));
     let mut refused = 0;

@@ -70,10 +70,14 @@ impl Pace {
         let Some(before) = self.last_heard.replace(time).filter(|_| self.needs_seeing()) else {
             return;
         };
-        if self.intervals.len() == MOST_INTERVALS {
-            self.intervals.pop_front();
+        let (is_full, interval) = (self.intervals.len() == MOST_INTERVALS, time.since(before));
+        let dropped = self.intervals.pop_front_if(|_| is_full);
+        self.intervals.push_back(interval);
+        // Most intervals take the place of one on the same side of the period, which then stands.
+        let side = |interval: Duration| Some(interval).cmp(&self.seen);
+        if dropped.map(side) == Some(side(interval)) {
+            return;
         }
-        self.intervals.push_back(time.since(before));
         // A median would take the intervals within a burst for the period, and the longest would
         // take an outage for it. So this is the longest but for an eighth.
         let count = self.intervals.len();
@@ -81,9 +85,10 @@ impl Pace {
     }
 
     fn ranked(&self, rank: usize) -> Duration {
-        let mut sorted = [Duration::MAX; MOST_INTERVALS];
-        sorted.iter_mut().zip(&self.intervals).for_each(|(slot, interval)| *slot = *interval);
-        *sorted.select_nth_unstable(rank).1
+        let mut sorted = [u64::MAX; MOST_INTERVALS];
+        let micros = self.intervals.iter().map(|interval| interval.as_micros() as u64);
+        sorted.iter_mut().zip(micros).for_each(|(slot, micros)| *slot = micros);
+        Duration::from_micros(*sorted.select_nth_unstable(rank).1)
     }
 
     pub const fn last_heard(&self) -> Option<MonoTime> {

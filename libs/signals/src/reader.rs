@@ -179,10 +179,14 @@ impl MessageReader {
         Pace::new(self.message().cycle_time, pages)
     }
 
+    /// Whether earlier frames bear on how a frame is read.
+    fn has_a_past(&self) -> bool {
+        self.protection.counter_signal().is_some() || self.message().j1939
+    }
+
     /// From how long before the time that is judged it wants to [recall](Self::recall) the frames.
     pub fn look_back(&self) -> Duration {
-        let has_a_past = self.protection.counter_signal().is_some() || self.message().j1939;
-        if has_a_past { self.message_pace.look_back() } else { Duration::ZERO }
+        if self.has_a_past() { self.message_pace.look_back() } else { Duration::ZERO }
     }
 
     /// Takes an event from before the time that is judged, which tells who sends and how it counts.
@@ -215,12 +219,16 @@ impl MessageReader {
             self.left_out_sources.extend(source);
             return Some(Received::LeftOut);
         }
-        self.sources.extend(source);
+        if let Some(source) = source {
+            self.sources.insert(source);
+        }
         let checked = match self.admitted.invalid {
             true => Ok(None),
             false => self.check_protection(pdu, event.time, is_recalled),
         };
-        self.message_pace.hear(event.time);
+        if self.has_a_past() {
+            self.message_pace.hear(event.time);
+        }
         let carried = self.signal.map(|index| self.message().carried(index, pdu.data));
         let (value, flaw) = match carried {
             // The multiplexer of an invalid frame may be wrong too.
@@ -250,7 +258,7 @@ impl MessageReader {
         is_recalled: bool,
     ) -> Result<Option<MonoTime>, Flaw> {
         let sender = (pdu.origin == Origin::Rig, pdu.id.number() as u16);
-        let before = self.counts.remove(&sender);
+        let before = self.protection.counter_signal().and_then(|_| self.counts.remove(&sender));
         self.protection.verify(pdu.data).map_err(|error| match error {
             ChecksumError::TooShort => Flaw::TooShort,
             ChecksumError::Wrong { .. } => Flaw::Checksum,

@@ -27,14 +27,20 @@ fn is_below(a: Value, b: Value) -> bool {
 }
 
 impl Extremes {
-    fn merged(self, later: Self) -> Self {
-        let no_number = self.least.value.as_f64().is_nan();
-        let lower = no_number || is_below(later.least.value, self.least.value);
-        let higher = no_number || is_below(self.greatest.value, later.greatest.value);
-        Self {
-            least: if lower { later.least } else { self.least },
-            greatest: if higher { later.greatest } else { self.greatest },
+    #[inline]
+    fn take_in(&mut self, least: &Sample, greatest: &Sample) {
+        let no_number = matches!(self.least.value, Value::Float(number) if number.is_nan());
+        if no_number || is_below(least.value, self.least.value) {
+            self.least = *least;
         }
+        if no_number || is_below(self.greatest.value, greatest.value) {
+            self.greatest = *greatest;
+        }
+    }
+
+    fn merged(mut self, later: Self) -> Self {
+        self.take_in(&later.least, &later.greatest);
+        self
     }
 }
 
@@ -47,29 +53,47 @@ pub struct Thinner {
     stretches: Vec<Extremes>,
     /// Samples in a stretch. It doubles whenever there would be too many stretches.
     width: u64,
+    /// How many more samples the last stretch takes.
+    room: u64,
 }
 
 impl Thinner {
     /// `limit` is at least 4.
     pub const fn new(limit: usize) -> Self {
-        Self { limit, count: 0, first: Vec::new(), last: None, stretches: Vec::new(), width: 1 }
+        Self {
+            limit,
+            count: 0,
+            first: Vec::new(),
+            last: None,
+            stretches: Vec::new(),
+            width: 1,
+            room: 0,
+        }
     }
 
     pub fn push(&mut self, sample: Sample) {
         if self.first.len() < self.limit {
             self.first.push(sample);
         }
-        if self.count / self.width == (self.limit as u64 - 2) / 2 {
+        if self.room == 0 {
+            self.make_room(sample);
+        }
+        if let Some(stretch) = self.stretches.last_mut() {
+            stretch.take_in(&sample, &sample);
+        }
+        (self.count, self.room, self.last) = (self.count + 1, self.room - 1, Some(sample));
+    }
+
+    fn make_room(&mut self, sample: Sample) {
+        if self.stretches.len() == (self.limit - 2) / 2 {
             let merged = |pair: &[Extremes]| pair[0].merged(pair[pair.len() - 1]);
             self.stretches = self.stretches.chunks(2).map(merged).collect();
             self.width *= 2;
         }
-        let alone = Extremes { least: sample, greatest: sample };
-        match self.stretches.get_mut((self.count / self.width) as usize) {
-            Some(stretch) => *stretch = stretch.merged(alone),
-            None => self.stretches.push(alone),
+        self.room = self.width - self.count % self.width;
+        if self.room == self.width {
+            self.stretches.push(Extremes { least: sample, greatest: sample });
         }
-        (self.count, self.last) = (self.count + 1, Some(sample));
     }
 
     pub const fn count(&self) -> u64 {

@@ -17,6 +17,8 @@ pub mod rings;
 mod source;
 pub mod store;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod thinning;
 mod timeline;
 

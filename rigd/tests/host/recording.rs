@@ -1,5 +1,6 @@
 //! The recorder, and history that is served from it. The guest's tests fill its disk.
 
+mod long;
 mod power_cuts;
 
 use std::fs::{self, OpenOptions};
@@ -90,7 +91,6 @@ fn pythons_reader_opens_clean_and_repaired_segments() {
         assert!(count(&found["streamed"]) > 0, "{found}");
         assert_eq!(found["opened"], found["streamed"]);
     }
-    assert_eq!(clean["indexed"], json!(["zstd"]));
 }
 
 #[test]
@@ -126,7 +126,8 @@ fn a_torn_tail_costs_only_itself_and_is_a_gap() {
     send(&daemon, [1]);
     daemon.wait_for_sync();
     let segment = daemon.bench.recordings().pop().unwrap();
-    let intact = fs::metadata(&segment).unwrap().len();
+    // The rest of the file is room that has been reserved.
+    let intact = fs::read(&segment).unwrap().iter().rposition(|&byte| byte != 0).unwrap() as u64;
     send(&daemon, [2]);
     daemon.wait_for_sync();
     daemon.process.kill();

@@ -39,6 +39,11 @@ pub(super) struct Terminal {
 
 /// What a terminal shows of `bytes`.
 pub fn shown(bytes: &[u8]) -> Vec<u8> {
+    // Nearly every line of a console is plain text, and a search goes through millions.
+    let line = bytes.strip_suffix(b"\r\n").or_else(|| bytes.strip_suffix(b"\n"));
+    if let Some(text) = line.filter(|text| text.iter().min().is_some_and(|&least| least >= b' ')) {
+        return [text, b"\n"].concat();
+    }
     let mut terminal = Terminal::default();
     bytes.iter().filter_map(|&byte| terminal.show(byte)).collect()
 }

@@ -154,15 +154,13 @@ impl SegmentWriter {
         let blocks: Vec<Block> = self.memory.lock().take_for_recorder(self.cursor);
         for block in blocks {
             if block[0].seq > self.cursor {
-                self.write(&not_kept(self.last_time.unwrap_or_default(), &block[0]), budget)?;
+                self.write(&[not_kept(self.last_time.unwrap_or_default(), &block[0])], budget)?;
             }
             if block.iter().any(is_marker) {
                 self.write_thinned(&block, budget)?;
                 continue;
             }
-            for event in &block[block.partition_point(|event| event.seq < self.cursor)..] {
-                self.write(event, budget)?;
-            }
+            self.write(&block[block.partition_point(|event| event.seq < self.cursor)..], budget)?;
         }
         if let Some(segment) = &mut self.segment {
             segment.writer.flush()?;
@@ -182,11 +180,21 @@ impl SegmentWriter {
         Ok(())
     }
 
-    #[inline]
-    fn write(&mut self, event: &Event, budget: u64) -> io::Result<()> {
-        let wrote_chunk = self.writer_for(event, budget)?.write(event)?;
-        (self.cursor, self.last_time) = (event.end(), Some(event.time));
-        if wrote_chunk { self.keep_within(budget) } else { Ok(()) }
+    fn write(&mut self, mut events: &[Event], budget: u64) -> io::Result<()> {
+        while let Some(first) = events.first() {
+            let (writer, mut count, mut wrote_chunk) = (self.writer_for(first, budget)?, 0, false);
+            while count < events.len() && !wrote_chunk {
+                wrote_chunk = writer.write(&events[count])?;
+                count += 1;
+            }
+            let last = &events[count - 1];
+            (self.cursor, self.last_time) = (last.end(), Some(last.time));
+            events = &events[count..];
+            if wrote_chunk {
+                self.keep_within(budget)?;
+            }
+        }
+        Ok(())
     }
 
     /// A thinned block explains its own holes, so it must stay in one chunk.
@@ -201,7 +209,6 @@ impl SegmentWriter {
     }
 
     /// Returns the writer of the open segment. If there is none, one begins with `next`.
-    #[inline]
     fn writer_for(
         &mut self,
         next: &Event,

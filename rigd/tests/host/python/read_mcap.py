@@ -13,7 +13,5 @@ def count(reader):
 with open(sys.argv[1], "rb") as file:
     streamed = count(NonSeekingReader(file, validate_crcs=True))
 with open(sys.argv[1], "rb") as file:
-    reader = make_reader(file, validate_crcs=True)
-    summary = reader.get_summary()
-    indexed = summary and sorted({chunk.compression for chunk in summary.chunk_indexes})
-    print(json.dumps({"streamed": streamed, "opened": count(reader), "indexed": indexed}))
+    opened = count(make_reader(file, validate_crcs=True))
+print(json.dumps({"streamed": streamed, "opened": opened}))

@@ -5,56 +5,48 @@ const fn low_bits(value: u64, width: u32) -> u64 {
     value & ((1 << width) - 1)
 }
 
+/// The Rice code of `value`, and its width: `value >> shift` as that many zeros and a one, and then
+/// the bits that were shifted out. There is none if it would take `escape` zeros or more.
+#[inline]
+pub const fn rice(value: u64, shift: u32, escape: u32) -> Option<(u64, u32)> {
+    let zeros = value >> shift;
+    if zeros >= escape as u64 {
+        return None;
+    }
+    Some(((2 * (value - (zeros << shift)) + 1) << zeros, zeros as u32 + 1 + shift))
+}
+
 #[derive(Default)]
 pub struct BitWriter {
-    bytes: Vec<u8>,
+    words: Vec<u64>,
     pending: u64,
     pending_width: u32,
 }
 
 impl BitWriter {
-    /// `value` must fit `width`, which is at most 32.
-    #[inline]
-    pub fn put(&mut self, value: u64, width: u32) {
-        self.pending |= value << self.pending_width;
-        self.pending_width += width;
-        if self.pending_width >= 32 {
-            self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
-            self.pending >>= 32;
-            self.pending_width -= 32;
-        }
-    }
-
     /// `value` must fit `width`, which is at most 64.
-    pub fn put_wide(&mut self, value: u64, width: u32) {
-        self.put(low_bits(value, 32), width.min(32));
-        self.put(value >> 32, width.saturating_sub(32));
-    }
-
-    /// Writes `value >> shift` as that many zeros and a one, and then the bits that were shifted out.
-    /// If that takes `escape` zeros or more, this writes only those, and returns false.
-    #[inline]
-    pub fn put_rice(&mut self, value: u64, shift: u32, escape: u32) -> bool {
-        let zeros = value >> shift;
-        if zeros >= escape.into() {
-            self.put(0, escape);
-            return false;
+    #[inline(always)]
+    pub fn put(&mut self, value: u64, width: u32) {
+        let before = self.pending_width;
+        self.pending |= value << before;
+        self.pending_width += width;
+        if self.pending_width >= 64 {
+            self.words.push(self.pending);
+            self.pending = value >> 1 >> (63 - before);
+            self.pending_width -= 64;
         }
-        self.put((low_bits(value, shift) << 1 | 1) << zeros, zeros as u32 + 1 + shift);
-        true
     }
 
     /// Moves the bits to `out`, with a one to mark their end. Returns how many bytes that took.
     pub fn move_to(&mut self, out: &mut Vec<u8>) -> u32 {
-        if self.bytes.is_empty() && self.pending_width == 0 {
+        if self.words.is_empty() && self.pending_width == 0 {
             return 0;
         }
-        let rest = (std::mem::take(&mut self.pending) | 1 << self.pending_width).to_le_bytes();
-        let rest = &rest[..=std::mem::take(&mut self.pending_width) as usize / 8];
-        let length = self.bytes.len() + rest.len();
-        out.append(&mut self.bytes);
-        out.extend_from_slice(rest);
-        length as u32
+        let (before, width) = (out.len(), std::mem::take(&mut self.pending_width));
+        self.words.drain(..).for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+        let rest = (std::mem::take(&mut self.pending) | 1 << width).to_le_bytes();
+        out.extend_from_slice(&rest[..=width as usize / 8]);
+        (out.len() - before) as u32
     }
 }
 
@@ -104,7 +96,7 @@ impl<'a> BitReader<'a> {
         self.take(width.min(32)) | self.take(width.clamp(32, 64) - 32) << 32
     }
 
-    /// Returns `None` for an escape.
+    /// Reads what [`rice`] makes, or else `escape` zeros.
     #[inline]
     pub fn take_rice(&mut self, shift: u32, escape: u32) -> Option<u64> {
         let bits = self.peek();

@@ -108,16 +108,25 @@ impl ChunkReader<'_> {
 
     fn add_columns(&mut self, head: &mut Head, chunk: Extent) -> io::Result<()> {
         self.sources.append(&mut head.sources);
+        let has_frames = |(bus, _): &(Name, i64)| self.selection.selects_any(bus, Schema::Can);
+        let has_frames = Vec::from_iter(self.sources.iter().map(has_frames));
         for &(source, header) in &head.columns {
             let (source, number) = (source as usize, self.columns);
-            let ((bus, _), (header, origin)) = (self.sources.get(source).zip(header.to_frame()))
+            let of_no_frame = || invalid("a column is of no frame");
+            let (bus, _) = self
+                .sources
+                .get(source)
                 .filter(|_| number < MOST_EVENTS)
-                .ok_or_else(|| invalid("a column is of no frame"))?;
+                .ok_or_else(of_no_frame)?;
+            self.columns += 1;
+            if !has_frames[source] {
+                continue;
+            }
+            let (header, origin) = header.to_frame().ok_or_else(of_no_frame)?;
             if self.selection.selects_frame(bus, &header) {
                 let column = Column::new(header.data().len(), chunk.first, chunk.first_time);
                 self.selected.push(Selected { number, column, source, header, origin });
             }
-            self.columns += 1;
         }
         Ok(())
     }
@@ -149,14 +158,14 @@ impl ChunkReader<'_> {
         if part.head.lengths.len() != self.columns {
             return Err(invalid("a part has other columns than its chunk"));
         }
+        let Some((first, last)) = self.selected.first().zip(self.selected.last()) else {
+            return Ok(());
+        };
         let mut starts = vec![start];
         starts.extend(part.head.lengths.iter().scan(start, |end, &length| {
             *end = end.saturating_add(length as usize);
             Some(*end)
         }));
-        let Some((first, last)) = self.selected.first().zip(self.selected.last()) else {
-            return Ok(());
-        };
         let wanted = starts[first.number]..starts[last.number + 1];
         let bytes = part.read(self.file, wanted.clone(), &mut self.pages)?;
         for (selected, Selected { number, column, .. }) in (0..).zip(&mut self.selected) {

@@ -60,16 +60,18 @@ impl Chunk {
         if !self.has_unwritten {
             (self.head.extent, self.has_unwritten) = (Extent::of(event, event), true);
         }
-        (self.extent.end, self.extent.last_time) = (event.end(), event.time);
         self.events += 1;
-        self.bytes += weight(&event.body);
-        match &event.body {
-            Body::Can { frame, origin } => {
-                let number = self.column_of(event, frame, *origin);
-                let (column, bits) = &mut self.columns[number];
-                column.write(event.seq, event.time, frame, bits);
-            }
-            _ => self.packer.push(event),
+        self.extent.last_time = event.time;
+        if let Body::Can { frame, origin } = &event.body {
+            self.bytes += weight(&event.body);
+            self.extent.end = event.seq.advanced(1);
+            let number = self.column_of(event, frame, *origin);
+            let (column, bits) = &mut self.columns[number];
+            column.write(event.seq, event.time, frame, bits);
+        } else {
+            self.bytes += weight(&event.body);
+            self.extent.end = event.end();
+            self.packer.push(event);
         }
     }
 
