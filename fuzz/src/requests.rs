@@ -35,6 +35,7 @@ pub fn values(bytes: &[u8]) {
         parse::<Did>,
         parse::<Dtc>,
         parse::<RunsRef>,
+        parse::<rigd_api::labels::Selector>,
         parse::<ChannelValue>,
         parse::<rigd_signals::Value>,
     ];

@@ -13,6 +13,7 @@ mod metrics;
 mod placement;
 mod pool;
 mod queries;
+mod revocations;
 mod running;
 mod schedules;
 mod serve;
@@ -28,13 +29,13 @@ use rigd_base::Failure;
 use rigd_client::lab::LabClient;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::files::Files;
 use self::journal::Journal;
 use self::pool::Pool;
 use self::store::Store;
+use crate::folder::Members;
 use crate::leader::Leader;
 
 #[derive(Clone)]
@@ -45,14 +46,14 @@ struct Fleet {
     pool: Pool,
     /// This counts the changes of the quarantine, which the benches follow.
     quarantine_changes: watch::Sender<u64>,
-    started: Instant,
+    members: watch::Receiver<Members>,
     /// Every task ends with this node's leadership.
     leading: CancellationToken,
 }
 
 /// Runs until it is dropped, or until the journal fails and has to be read again.
 pub async fn lead(leader: Leader) -> Result<(), Failure> {
-    let Leader { jetstream, replicas, folder, metrics, lab, presence, mut users, .. } = leader;
+    let Leader { jetstream, replicas, folder, metrics, lab, members, presence, mut users } = leader;
     let files = Files::open(&jetstream, replicas).await?;
     let journal = Journal::open(jetstream, replicas, files.clone()).await?;
     let (store, writer) = Store::open(journal, files.clone(), folder.join("view")).await?;
@@ -62,7 +63,7 @@ pub async fn lead(leader: Leader) -> Result<(), Failure> {
         files,
         pool: Pool::default(),
         quarantine_changes: watch::Sender::default(),
-        started: Instant::now(),
+        members,
         leading: CancellationToken::new(),
     };
     let _ends_the_tasks = fleet.leading.clone().drop_guard();
@@ -80,6 +81,7 @@ pub async fn lead(leader: Leader) -> Result<(), Failure> {
         outcome = writer.run() => outcome,
         outcome = fleet.follow_schedules() => outcome,
         () = fleet.follow_benches(presence) => Ok(()),
+        outcome = fleet.follow_revocations() => outcome,
         () = accepting => Ok(()),
     }
 }

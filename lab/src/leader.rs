@@ -9,6 +9,9 @@ use rigd_client::ByteStream;
 use rigd_client::lab::LabClient;
 use rigd_frames::Name;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::watch;
+
+use crate::folder::Members;
 
 pub struct Leader {
     pub jetstream: Context,
@@ -19,6 +22,7 @@ pub struct Leader {
     pub metrics: Option<SocketAddr>,
     /// This reaches any bench, as the lab itself or as any user.
     pub lab: LabClient,
+    pub members: watch::Receiver<Members>,
     /// Each bench that has a key is first reported offline, and then at each change.
     pub presence: UnboundedReceiver<(Name, Presence)>,
     /// These are the tunnels that users open to the leader.

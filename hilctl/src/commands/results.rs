@@ -38,17 +38,21 @@ pub enum Command {
 impl Runnable for Command {
     async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
         match self {
-            Self::Runs(args) => runs::list(args, &bench.open()?, json).await,
-            Self::Report(args) => runs::report(args, &bench.open()?, json).await,
-            Self::Compare(args) => triage::compare(args, &bench.open()?, json).await,
-            Self::Flakes(args) => triage::flakes(args, &bench.open()?, json).await,
-            Self::Quarantine(args) => triage::quarantine(args, &bench.open()?, json).await,
-            Self::Baseline(args) => triage::baseline(args, &bench.open()?, json).await,
-            Self::Steps(args) => measurements::steps(args, &bench.open()?, json).await,
-            Self::Measurements(args) => measurements::list(args, &bench.open()?, json).await,
+            Self::Runs(args) => runs::list(args, &bench.open()?.of_runs(), json).await,
+            Self::Report(args) => runs::report(args, &bench.open()?.of_runs(), json).await,
+            Self::Compare(args) => triage::compare(args, &bench.open()?.of_runs(), json).await,
+            Self::Flakes(args) => triage::flakes(args, &bench.open()?.of_runs(), json).await,
+            Self::Quarantine(args) => {
+                triage::quarantine(args, &bench.open()?.of_runs(), json).await
+            }
+            Self::Baseline(args) => triage::baseline(args, &bench.open()?.of_runs(), json).await,
+            Self::Steps(args) => measurements::steps(args, &bench.open()?.of_runs(), json).await,
+            Self::Measurements(args) => {
+                measurements::list(args, &bench.open()?.of_runs(), json).await
+            }
             Self::History(args) => measurements::history(args, bench, json).await,
-            Self::Metrics(args) => metrics::run(args, &bench.open()?, json).await,
-            Self::Export(args) => export::run(args, &bench.open()?).await,
+            Self::Metrics(args) => metrics::run(args, &bench.open()?.of_runs(), json).await,
+            Self::Export(args) => export::run(args, &bench.open()?.of_runs()).await,
         }
     }
 

@@ -20,8 +20,8 @@ use super::state::Change;
 
 /// A bench that is away for this long is lost, if another can take its tests.
 const GRACE: Duration = Duration::from_secs(3);
-/// A new leader gives the benches this long to come back, since they may have restarted with it.
-const GRACE_AT_START: Duration = Duration::from_secs(10);
+/// A bench that this leader has yet to hear from has longer, since both may have restarted.
+const FIRST_GRACE: Duration = Duration::from_secs(15);
 const POLL: Span = Span(Duration::from_secs(10));
 
 /// Gives the results of a bench's run after `cursor`, as the lab's history has them.
@@ -189,9 +189,10 @@ impl Assignment<'_> {
     /// Ends when the bench is given up. While no other could take over, it has the time of `queue`
     /// to come back, since its run may well have gone on.
     async fn lost(&self, queue: Duration) -> Outcome {
-        let mut heard = Instant::now();
+        let (mut heard, mut grace) = (Instant::now(), FIRST_GRACE);
+        let mut looks = tokio::time::interval(SETTLING);
         loop {
-            sleep(SETTLING).await;
+            looks.tick().await;
             let away = self.fleet.pool.read(|placement| match placement.benches.get(self.bench) {
                 Some(bench) => bench.state.as_ref().err().cloned(),
                 None => Some("it was removed from the lab".to_owned()),
@@ -199,10 +200,10 @@ impl Assignment<'_> {
             let is_silent = self.is_silent.load(Ordering::Relaxed);
             let Some(why) = away.or_else(|| is_silent.then(|| "it does not answer".to_owned()))
             else {
-                heard = Instant::now();
+                (heard, grace) = (Instant::now(), GRACE);
                 continue;
             };
-            if heard.elapsed() < GRACE || self.fleet.started.elapsed() < GRACE_AT_START {
+            if heard.elapsed() < grace {
                 continue;
             }
             let can_move = self.order.borrowed.is_none()

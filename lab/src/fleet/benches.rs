@@ -15,7 +15,7 @@ use tokio::time::sleep;
 
 use super::Fleet;
 use super::assignment::results_after;
-use super::job::user_of;
+use super::job::{Job, user_of};
 use super::state::Entry;
 use crate::leader::Presence;
 
@@ -41,7 +41,6 @@ impl Fleet {
                 Presence::Removed => {
                     tasks.remove(&name);
                     self.pool.change(|placement| drop(placement.benches.remove(&name)));
-                    let _ = self.store.commit(Entry::Removed { bench: name }).await;
                     continue;
                 }
             };
@@ -78,12 +77,13 @@ impl Fleet {
     async fn bring_in_step(
         &self,
         name: &Name,
-        BenchState { labels, without_triage, latest_run, health, .. }: BenchState,
+        BenchState { labels, without_triage, latest_run, health, bus_offs, .. }: BenchState,
         quarantine: u64,
         done: &mut InStep,
     ) -> Result<(), Failure> {
         let latest = latest_run.map_or(0, |run| run.0);
         let known = self.store.state.lock().benches.get(name).cloned();
+        let told = known.as_ref().map(|member| member.bus_offs.clone()).unwrap_or_default();
         let known = known.filter(|member| !member.labels.0.is_empty());
         // A history that cannot be read has no latest run, and one that was replaced begins again.
         let is_unreadable = latest_run.is_none() && health.is_some();
@@ -96,6 +96,11 @@ impl Fleet {
         if known != Some((labels.clone(), without_triage.clone(), adopted)) {
             let bench = name.clone();
             self.store.commit(Entry::Described { bench, labels, without_triage, adopted }).await?;
+        }
+        for (bus, outage) in bus_offs {
+            if told.get(&bus) != Some(&outage.since) {
+                self.store.commit(Entry::BusOff { bench: name.clone(), bus, outage }).await?;
+            }
         }
         if done.quarantine != Some(quarantine) {
             match self.share_quarantine(name).await {
@@ -127,7 +132,8 @@ impl Fleet {
             }
         }
         for run in runs.iter().filter(|run| !run.status.is_over()) {
-            let abandoned = run.origin.assignment.as_deref().filter(|id| !self.is_under_way(id));
+            let abandoned =
+                run.origin.assignment.as_deref().filter(|id| !self.is_under_way(name, id));
             if let Some(user) = abandoned.and_then(user_of) {
                 let cancel = CancelRun { run_id: run.run_id.into() };
                 self.lab.bench_as(name.clone(), user).call(&cancel).await?;
@@ -142,13 +148,10 @@ impl Fleet {
         Ok(seen)
     }
 
-    fn is_under_way(&self, id: &str) -> bool {
-        let state = self.store.state.lock();
-        state
-            .jobs
-            .values()
-            .flat_map(|job| job.assignments())
-            .any(|assignment| assignment.asked.id == id)
+    fn is_under_way(&self, bench: &Name, id: &str) -> bool {
+        let has_it = |job: &Job| job.assignments().any(|assignment| assignment.asked.id == id);
+        let runs = self.pool.read(|placement| Vec::from_iter(placement.runs_on(bench)));
+        runs.into_iter().any(|run| self.store.job(run, has_it) == Some(true))
     }
 
     async fn adopt(

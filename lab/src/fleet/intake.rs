@@ -180,6 +180,7 @@ impl Fleet {
         asked: TriggerRun,
         lease: Option<LeaseToken>,
     ) -> Result<RunStarted, Failure> {
+        self.check_not_revoked(user)?;
         let request = self.kept(move |history| Submission::of_kept_suites(history, &asked)).await?;
         self.submit(user, request, lease).await
     }

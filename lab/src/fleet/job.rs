@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::labels::Selector;
 use rigd_api::ops::{Excuses, LeaseToken, PlannedTest, RunPart, RunTestSuite};
-use rigd_api::runs::{Clock, RunId, RunStatus, Status, TestResult};
+use rigd_api::runs::{Clock, RunId, RunStatus, TestResult};
 use rigd_base::text::counted;
 use rigd_frames::Name;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,36 @@ pub struct Assignment {
     pub run: Option<RunId>,
     /// How many of that run's results the lab has dealt with.
     pub cursor: u64,
+    /// The latest result was a case of this test. Such a test may get no result of its own, so it is
+    /// known to be whole only once something else follows.
+    in_cases: Option<Turn>,
+}
+
+/// One iteration of a test.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Turn {
+    suite: String,
+    test: String,
+    iteration: u32,
+}
+
+/// The last iteration that has a verdict, by suite and test.
+#[derive(Debug, Serialize, Deserialize)]
+struct Judged(BTreeMap<String, BTreeMap<String, u32>>);
+
+impl Judged {
+    /// Returns whether the turn had no verdict yet.
+    fn note(&mut self, turn: Turn) -> bool {
+        let last = self.0.entry(turn.suite).or_default().entry(turn.test).or_default();
+        let is_new = turn.iteration > *last;
+        *last = turn.iteration.max(*last);
+        is_new
+    }
+
+    fn count(&self, test: &PlannedTest) -> u64 {
+        let count = self.0.get(&test.suite_name).and_then(|tests| tests.get(&test.test_id));
+        count.copied().unwrap_or(0).into()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,10 +124,7 @@ pub struct Job {
     /// There are none until a bench has told which tests there are.
     pub parts: Vec<Part>,
     assignments: u32,
-    /// The last iteration that has a verdict, by suite and test.
-    judged: BTreeMap<String, BTreeMap<String, u32>>,
-    /// The suites and ids of the tests whose cases have results, which may stand for their own.
-    with_cases: BTreeSet<(String, String)>,
+    judged: Judged,
     /// The run ends like this, as soon as its assignments have.
     pub stopping: Option<Ending>,
     /// Why the run cannot pass, although its verdicts do not show it.
@@ -117,8 +144,7 @@ impl Job {
             tests: Vec::new(),
             parts: Vec::new(),
             assignments: 0,
-            judged: BTreeMap::new(),
-            with_cases: BTreeSet::new(),
+            judged: Judged(BTreeMap::new()),
             stopping: None,
             doubt: None,
         }
@@ -162,7 +188,7 @@ impl Job {
             tests: (indices.len() < self.tests.len()).then_some(tests),
             excuses,
         };
-        *assignment = Some(Assignment { bench, asked, run: None, cursor: 0 });
+        *assignment = Some(Assignment { bench, asked, run: None, cursor: 0, in_cases: None });
     }
 
     /// Takes results from the assignment of `part`, and returns those that are verdicts, each with the
@@ -177,15 +203,18 @@ impl Job {
         assignment.cursor = cursor;
         let mut verdicts = Vec::new();
         for mut result in results {
-            let is_excusable = result.status.is_bad() && result.status != Status::Blocked;
-            result.excuse = assignment.asked.excuse(&result).filter(|_| is_excusable);
+            result.excuse = assignment.asked.excuse(&result);
+            let whole = result.about.part_of.as_ref().unwrap_or(&result.test_id);
+            let turn = Turn {
+                suite: result.suite_name.clone(),
+                test: whole.clone(),
+                iteration: result.iteration,
+            };
+            let earlier = assignment.in_cases.take().filter(|earlier| *earlier != turn);
+            earlier.into_iter().for_each(|earlier| _ = self.judged.note(earlier));
+            assignment.in_cases = result.about.part_of.is_some().then(|| turn.clone());
             let fails_run = result.status.is_bad() && result.excuse.is_none();
-            self.with_cases
-                .extend(result.about.part_of.clone().map(|test| (result.suite_name.clone(), test)));
-            let of_suite = self.judged.entry(result.suite_name.clone()).or_default();
-            let judged = of_suite.entry(result.test_id.clone()).or_default();
-            if result.iteration > *judged {
-                *judged = result.iteration;
+            if self.judged.note(Turn { test: result.test_id.clone(), ..turn }) {
                 if fails_run && self.order.request.until_fail {
                     self.stopping.get_or_insert(Ending::COMPLETED);
                 }
@@ -201,19 +230,15 @@ impl Job {
         verdicts
     }
 
-    fn judged(&self, test: &PlannedTest) -> u64 {
-        let count = self.judged.get(&test.suite_name).and_then(|tests| tests.get(&test.test_id));
-        count.copied().unwrap_or(0).into()
-    }
-
     /// Ends the assignment of a part. If tests have to be given to a bench again, it says so in words.
     pub fn end_assignment(&mut self, part: usize, outcome: Outcome) -> Option<String> {
-        let bench = self.parts[part].assignment.take()?.bench;
+        let Assignment { bench, in_cases, .. } = self.parts[part].assignment.take()?;
         let (what, has_failed) = match outcome {
             Outcome::Lost(why) => (format!("{bench} was lost ({why})"), false),
             Outcome::Failed(why) => (format!("{bench} could not go on ({why})"), true),
             Outcome::Busy => return None,
             Outcome::Completed => {
+                in_cases.into_iter().for_each(|last| _ = self.judged.note(last));
                 self.parts[part].tests.clear();
                 return None;
             }
@@ -223,8 +248,8 @@ impl Job {
             }
         };
         let is_unfinished = |&index: &usize| match &self.tests[index] {
-            test if test.runs || test.gates => self.judged(test) < test.times,
-            test => self.judged(test) == 0,
+            test if test.runs || test.gates => self.judged.count(test) < test.times,
+            test => self.judged.count(test) == 0,
         };
         let left =
             BTreeSet::from_iter(self.parts[part].tests.iter().copied().filter(is_unfinished));
@@ -251,10 +276,7 @@ impl Job {
         } else if self.parts.is_empty() || self.parts.iter().any(|part| !part.tests.is_empty()) {
             return None;
         }
-        let has_cases = |test: &PlannedTest| {
-            self.with_cases.contains(&(test.suite_name.clone(), test.test_id.clone()))
-        };
-        let missing = self.tests.iter().find(|test| self.judged(test) == 0 && !has_cases(test));
+        let missing = self.tests.iter().find(|test| self.judged.count(test) == 0);
         let missing =
             missing.map(|test| format!("{}/{} has no result", test.suite_name, test.test_id));
         Some(self.doubt.clone().or(missing).map_or(Ending::COMPLETED, Ending::aborted))

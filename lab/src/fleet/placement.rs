@@ -117,6 +117,8 @@ pub struct Placement {
     claims: HashMap<Ticket, (Claim, Option<Name>)>,
     /// A free bench looks only at the heads of these, so a long queue costs no more than a short one.
     lines: BTreeMap<Demand, BTreeMap<Name, Line>>,
+    /// The tickets in the lines, by their runs.
+    waiting: BTreeSet<(Option<RunId>, Ticket)>,
     counter: u64,
 }
 
@@ -159,12 +161,14 @@ impl Placement {
         let ticket = Ticket(self.next_number());
         let users = self.lines.entry(claim.demand.clone()).or_default();
         users.entry(claim.user.clone()).or_default().insert((claim.rank_from(claim.since), ticket));
+        self.waiting.insert((claim.run, ticket));
         self.claims.insert(ticket, (claim, None));
         ticket
     }
 
     fn leave_line(&mut self, ticket: Ticket) -> Option<()> {
         let (claim, _) = self.claims.get(&ticket)?;
+        self.waiting.remove(&(claim.run, ticket));
         let users = self.lines.get_mut(&claim.demand)?;
         users.get_mut(&claim.user)?.remove(&(claim.rank_from(claim.since), ticket));
         users.retain(|_, line| !line.is_empty());
@@ -299,8 +303,8 @@ impl Placement {
 
     /// Does as [`Self::why_waiting`] for a part of `run`.
     pub fn why_run_waits(&self, run: RunId) -> Option<String> {
-        let of_run = self.waiting().filter(|(_, claim)| claim.run == Some(run));
-        self.why_waiting(of_run.map(|(ticket, _)| ticket).min()?)
+        let mut of_run = self.waiting.range((Some(run), Ticket(0))..=(Some(run), Ticket(u64::MAX)));
+        self.why_waiting(of_run.next()?.1)
     }
 
     fn queued_for(&self, name: &Name) -> usize {
@@ -309,8 +313,12 @@ impl Placement {
     }
 
     pub fn waiting(&self) -> impl Iterator<Item = (Ticket, &Claim)> {
-        let waiting = self.claims.iter().filter(|(_, (_, bench))| bench.is_none());
-        waiting.map(|(&ticket, (claim, _))| (ticket, claim))
+        self.waiting.iter().map(|&(_, ticket)| (ticket, &self.claims[&ticket].0))
+    }
+
+    pub fn runs_on(&self, name: &Name) -> impl Iterator<Item = RunId> {
+        let grants = self.benches.get(name).into_iter().flat_map(|bench| &bench.grants);
+        grants.filter_map(|ticket| self.claims[ticket].0.run)
     }
 
     pub fn list_benches(&self) -> Vec<LabBench> {
@@ -322,7 +330,7 @@ impl Placement {
                 ..bench.state.clone().unwrap_or_default()
             },
             unavailable: bench.unavailable(false),
-            run_id: bench.grants.iter().find_map(|ticket| self.claims[ticket].0.run),
+            run_id: self.runs_on(name).next(),
             queued: self.queued_for(name),
         };
         self.benches.iter().map(listed).collect()

@@ -110,6 +110,8 @@ impl Client {
             }
             Request::Metrics(asked) => ask(fleet, asked, History::metrics).await?,
             Request::ListProjects(asked) => ask(fleet, asked, History::list_projects).await?,
+            Request::ListBlocks(asked) => ask(fleet, asked, History::list_blocks).await?,
+            Request::GetBlock(asked) => ask(fleet, asked, History::block).await?,
             Request::ListSuites(asked) => ask(fleet, asked, History::list_suites).await?,
             Request::ListSchedules(asked) => ask(fleet, asked, History::list_schedules).await?,
             Request::ListQuarantine(asked) => ask(fleet, asked, History::list_quarantine).await?,

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::labels::Labels;
-use rigd_api::ops::{CreateSchedule, Request};
+use rigd_api::ops::{BusOff, CreateSchedule, Request};
 use rigd_api::runs::{DEFAULT_PROJECT, Run, RunId, RunOrigin, RunStatus, ScheduleId, TestResult};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
@@ -32,6 +32,11 @@ pub enum Entry {
     Drained {
         bench: Name,
         why: Option<String>,
+    },
+    BusOff {
+        bench: Name,
+        bus: Name,
+        outage: BusOff,
     },
     Submitted {
         order: Box<Order>,
@@ -96,12 +101,15 @@ pub enum Change {
 
 /// What the lab remembers of a bench, also while it is not connected.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Member {
     pub labels: Labels,
     pub without_triage: BTreeSet<Name>,
     pub drained: Option<String>,
     /// Its own runs up to this id are in the lab's history, or are older than its joining.
     pub adopted: u32,
+    /// When the latest outage of each bus began that is among the lab's events.
+    pub bus_offs: BTreeMap<Name, f64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -119,11 +127,16 @@ impl State {
     pub fn apply(&mut self, history: &History, entry: Entry) -> Result<Value, Failure> {
         match entry {
             Entry::Described { bench, labels, without_triage, adopted } => {
-                let drained = self.benches.get(&bench).and_then(|member| member.drained.clone());
-                self.benches.insert(bench, Member { labels, without_triage, drained, adopted });
+                let member = self.benches.entry(bench).or_default();
+                (member.labels, member.without_triage) = (labels, without_triage);
+                member.adopted = adopted;
             }
             Entry::Removed { bench } => drop(self.benches.remove(&bench)),
             Entry::Drained { bench, why } => self.benches.entry(bench).or_default().drained = why,
+            Entry::BusOff { bench, bus, outage } => {
+                history.note_bus_off(Some(&bench), &bus, outage.cursor)?;
+                self.benches.entry(bench).or_default().bus_offs.insert(bus, outage.since);
+            }
             Entry::Submitted { order, suites, plan } => {
                 return Ok(json!(self.submit(history, *order, &suites, plan)?));
             }
@@ -282,6 +295,7 @@ fn call(history: &History, user: &str, request: Request, token: String) -> Resul
         Request::QuarantineCase(asked) => json!(history.quarantine(&asked, user)?),
         Request::RecordBaseline(asked) => json!(history.record_baseline(&asked)?),
         Request::CreateProject(asked) => json!(history.save_project(&asked)?),
+        Request::CreateBlock(asked) => json!(history.create_block(&asked)?),
         Request::ClaimEvent(asked) => json!(history.claim_event_as(&asked, token)?),
         Request::ResolveEvent(asked) => json!(history.resolve_event(&asked)?),
         Request::DeleteSchedule(asked) => json!(history.delete_schedule(asked.schedule_id)?),

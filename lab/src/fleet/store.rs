@@ -233,6 +233,7 @@ impl Writer {
         Ok(async move {
             files.write(&snapshot_name(position), None, line.as_slice().chain(database)).await?;
             shortening.await?;
+            log::info!("a snapshot has replaced the journal up to record {position}");
             // There is none before the first, and one that is left over only takes room.
             let _ = files.delete(&snapshot_name(earlier)).await;
             Ok(position)

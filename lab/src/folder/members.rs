@@ -40,6 +40,13 @@ impl Members {
         members.filter(|member| member.role == role).map(|member| member.name.clone()).collect()
     }
 
+    /// Gives those who had a key and have none now. A node may not know of a new key yet, so a
+    /// name that it lacks is not among them.
+    pub fn revoked(&self, role: Role) -> BTreeSet<Name> {
+        let members = self.0.values().map(|key| &key.member).filter(|member| member.role == role);
+        &BTreeSet::from_iter(members.map(|member| member.name.clone())) - &self.names(role)
+    }
+
     pub fn add(&mut self, public_key: String, key: Key) -> Result<(), Failure> {
         let member = &key.member;
         let (problem, remedy) = if member.name == Member::leader().name {

@@ -71,6 +71,7 @@ impl Candidate<'_> {
             folder: self.node.folder.clone(),
             metrics: self.metrics,
             lab: client.clone(),
+            members: self.members.clone(),
             presence,
             users,
         };

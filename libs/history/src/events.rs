@@ -93,20 +93,27 @@ impl History {
         })
     }
 
-    /// A bus that keeps going off adds to its open event, and so cannot flood the queue.
-    pub fn note_bus_off(&self, bus: &Name, cursor: Seq) -> Result<(), Failure> {
+    /// A bus that keeps going off adds to its open event, and so cannot flood the queue. A lab
+    /// gives the `bench`.
+    pub fn note_bus_off(
+        &self,
+        bench: Option<&Name>,
+        bus: &Name,
+        cursor: Seq,
+    ) -> Result<(), Failure> {
         self.write(|db| {
-            let query =
-                "SELECT body FROM events WHERE is_resolved = 0 AND bus = ? ORDER BY id DESC";
-            let latest = queries::value(db, query, [&**bus])?;
+            let query = "SELECT body FROM events WHERE is_resolved = 0 AND bus = ?
+                         AND body ->> 'bench' IS ? ORDER BY id DESC";
+            let latest = queries::value(db, query, (&**bus, bench.map(|name| &**name)))?;
             match latest.map(|Json(event)| as_of(event, now())) {
                 Some(open) if open.state == EventState::Open => {
                     events::save(db, &QueuedEvent { count: open.count + 1, ..open }, None)
                 }
                 _ => {
-                    let event = events::new(EventKind::BusOff, &format!("{bus} went bus-off"));
+                    let on = bench.map(|name| format!(" on {name}")).unwrap_or_default();
+                    let event = events::new(EventKind::BusOff, &format!("{bus} went bus-off{on}"));
                     let (bus, cursor) = (Some(bus.clone()), Some(cursor));
-                    events::add(db, QueuedEvent { bus, cursor, ..event })
+                    events::add(db, QueuedEvent { bus, bench: bench.cloned(), cursor, ..event })
                 }
             }
         })

@@ -1,5 +1,7 @@
 //! Projects, and the suites and files that are kept for them.
 
+mod blocks;
+
 use std::collections::BTreeMap;
 
 use rigd_api::ops::{

@@ -183,7 +183,7 @@ async fn run_suite<'plan>(
                 // A failure that cannot fail the run must not keep other tests from doing so.
                 let in_lab = plan.selection.part.excuse(&result);
                 let excuse = observer.finished(result).await?;
-                if status == Status::Blocked || (status.is_bad() && excuse.or(in_lab).is_none()) {
+                if status.is_bad() && excuse.or(in_lab).is_none() {
                     counts = true;
                     outcomes.insert(outline.like.declared_id(), status);
                 }

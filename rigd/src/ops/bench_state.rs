@@ -1,12 +1,13 @@
 //! `bench_state`.
 
 use rigd_api::labels::Labels;
-use rigd_api::ops::{BenchReport, BenchState, GetBenchState, Health};
+use rigd_api::ops::{BenchReport, BenchState, BusOff, GetBenchState, Health};
 use rigd_api::runs::RunId;
 use rigd_history::History;
 use tokio::time::{Instant, sleep_until};
 
 use super::prelude::*;
+use crate::history::bus_off;
 
 /// A lease or a run that ends is told at once. Other changes are seen within this time.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -53,6 +54,9 @@ fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health
     let lacks_triage = |caller: &&Name| {
         file.withheld_by(std::slice::from_ref(*caller), Permission::Triage, &Name::rig()).is_some()
     };
+    let outages = bus_off::recent(&call.hw.timeline).into_iter();
+    let outages =
+        outages.map(|((bus, from), cursor)| (bus, BusOff { since: from.as_secs_f64(), cursor }));
     BenchState {
         labels,
         holder: call.control.leases.status().map(|lease| lease.who()),
@@ -62,6 +66,7 @@ fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health
             .map(|image| format!("{} {:.12}", image.name, image.artifact.to_string())),
         latest_run,
         gaps: on_buses.chain(setup.ports.values().map(|port| port.tally.get().gaps)).sum(),
+        bus_offs: outages.collect(),
         without_triage: file.callers.keys().filter(lacks_triage).cloned().collect(),
     }
 }

@@ -1,12 +1,12 @@
 //! Managing tests over many runs. Most of that is the history's own work.
 
-mod blocks;
 mod console;
 mod suites;
 
 use rigd_api::ops::{
-    ClaimEvent, CompareRuns, CreateProject, EventList, GetFlakeStats, ListProjects, ListQuarantine,
-    PollEvents, QuarantineCase, RecordBaseline, ResolveEvent, SearchHistory,
+    ClaimEvent, CompareRuns, CreateBlock, CreateProject, EventList, GetBlock, GetFlakeStats,
+    ListBlocks, ListProjects, ListQuarantine, PollEvents, QuarantineCase, RecordBaseline,
+    ResolveEvent, SearchHistory,
 };
 use rigd_history::History;
 
@@ -14,6 +14,8 @@ use super::prelude::*;
 
 answers! { |request, call|
     ListProjects => call.history.answer(request, History::list_projects),
+    ListBlocks => call.history.answer(request, History::list_blocks),
+    GetBlock => call.history.answer(request, History::block),
     ListQuarantine => call.history.answer(request, History::list_quarantine),
     GetFlakeStats => call.history.scan(request, History::flake_stats),
     CompareRuns => call.history.scan(request, History::compare),
@@ -24,6 +26,7 @@ answers! { |request, call|
 
 governs! { |request, call|
     CreateProject => call.history.answer(request, History::save_project),
+    CreateBlock => call.history.answer(request, History::create_block),
     RecordBaseline => call.history.answer(request, History::record_baseline),
     QuarantineCase => {
         let (request, by) = (request.clone(), call.caller.to_string());

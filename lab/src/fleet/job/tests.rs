@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use rigd_api::runs::{About, Excuse};
+use rigd_api::runs::{About, Excuse, Status};
 
 use super::*;
 use crate::fleet::shards::tests::plan;
@@ -86,6 +86,22 @@ fn only_the_labs_excuses_count() {
     let results = vec![result("a", Status::Fail), by_bench, result("c", Status::Blocked)];
     let excuses = Vec::from_iter(job.record(0, 3, results).into_iter().map(|result| result.excuse));
     assert_eq!(excuses, [Some(Excuse::Quarantined), None, None]);
+}
+
+#[test]
+fn a_test_whose_cases_were_cut_off_is_run_again_for_the_rest() {
+    let case = |whole: &str, name: &str| TestResult {
+        about: About { part_of: Some(whole.into()), ..About::default() },
+        ..result(&format!("{whole}::{name}"), Status::Pass)
+    };
+    let mut job = job_of(&["a", "b"], 1);
+    place(&mut job, 0);
+    job.record(0, 3, vec![case("a", "x"), case("a", "y"), case("b", "x")]);
+    job.end_assignment(0, Outcome::Lost("off".into()));
+    assert_eq!(place(&mut job, 0).tests.unwrap()["s"], ["b".to_owned()].into());
+    assert_eq!(job.record(0, 2, vec![case("b", "x"), case("b", "y")]), [case("b", "y")]);
+    job.end_assignment(0, Outcome::Completed);
+    assert_eq!(job.ending(), Some(Ending::COMPLETED));
 }
 
 proptest! {

@@ -117,6 +117,7 @@ fn no_accepted_run_is_lost_when_everything_restarts() {
     let_go(&b1, "test");
 
     lab.restart(0);
+    lab.leader();
     let while_away = ann.queue("one.yaml --on board=a");
     b1.daemon.restart();
     b1.rejoin();
@@ -125,4 +126,18 @@ fn no_accepted_run_is_lost_when_everything_restarts() {
     }
     assert_eq!(ann.results("1"), ["first pass b1", "waits pass b1"]);
     assert_eq!((count(&b1, "flashed"), runs_on(&b1).len()), (1, 4));
+}
+
+#[test]
+fn a_revoked_users_runs_are_cancelled_and_a_revoked_bench_matches_nothing() {
+    let lab = Lab::start();
+    let (b1, _b2) = (bench(&lab, "b1", "a"), bench(&lab, "b2", "b"));
+    let [ann, bob] = ["ann", "bob"].map(|name| User::new(&lab, name));
+    b1.daemon.ok("lease_acquire", json!({"holder": "eve"}));
+    let queued = ann.queue("one.yaml --on board=a");
+    for member in [["user", "ann"], ["bench", "b2"]] {
+        run(lab.riglab("remove").args(member)).success();
+    }
+    assert_eq!(bob.verdict(&queued)["problem"], "the key of ann was revoked");
+    wait_until("the refusal", || bob.run("status --on board=b").stderr.contains("no bench has"));
 }

@@ -48,6 +48,7 @@ fn the_history_is_rebuilt_with_its_schedules_events_and_adopted_runs() {
         || ["list_runs", "list_schedules", "poll_events"].map(|tool| ann.call(tool, json!({})));
     let before = all();
 
+    wait_until("the snapshot", || lab.nodes[0].stderr().contains("a snapshot has replaced"));
     lab.restart(0);
     ann.await_bench("b1", |bench| bench["unavailable"] == "drained by ann");
     assert_eq!(all(), before);

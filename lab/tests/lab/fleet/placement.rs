@@ -140,8 +140,10 @@ fn pytest_takes_a_bench_that_matches_and_goes_by_the_labs_quarantine() {
     let pytest = || {
         let mut command = Command::new("python3");
         command
-            .args(["-m", "pytest", "--rig-on=board=b", "--rig-wait=1m"])
+            .args(["-m", "pytest", "-p", "rigd.pytest_plugin", "--rig-on=board=b", "--rig-wait=1m"])
             .env("RIGD_LAB", &ann.file);
+        command.env("PYTHONPATH", rigd_testkit::workspace().join("python/src"));
+        command.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
         let programs = rigd_testkit::binary("hilctl").with_file_name("");
         let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
         run(command.env("PATH", path).current_dir(ann.project.path()))

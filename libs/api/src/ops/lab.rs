@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::prelude::*;
 use crate::labels::{Labels, Selector};
-use crate::runs::{Excuse, Priority, RunId, TestResult};
+use crate::runs::{Excuse, Priority, RunId, Status, TestResult};
 
 /// The latest run of this project on a bench decides whether the bench is healthy.
 pub const HEALTH_PROJECT: &str = "health";
@@ -30,11 +30,12 @@ impl RunPart {
             .is_none_or(|tests| tests.get(suite).is_some_and(|ids| ids.contains(test)))
     }
 
-    /// A test hands its quarantine down to its cases.
+    /// A test hands its quarantine down to its cases, and nothing excuses a blocked one.
     pub fn excuse(&self, result: &TestResult) -> Option<Excuse> {
         let of = |test: &String| self.excuses.get(&result.suite_name)?.get(test).copied();
         let of_whole = result.about.part_of.as_ref().and_then(of);
-        of(&result.test_id).or(of_whole.filter(|&excuse| excuse == Excuse::Quarantined))
+        let excuse = of(&result.test_id).or(of_whole.filter(|&why| why == Excuse::Quarantined));
+        excuse.filter(|_| matches!(result.status, Status::Fail | Status::Error))
     }
 }
 
@@ -65,8 +66,18 @@ pub struct BenchState {
     pub latest_run: Option<RunId>,
     /// How many gaps its buses and ports have had since rigd started.
     pub gaps: u64,
+    /// The latest time that each bus went off.
+    pub bus_offs: BTreeMap<Name, BusOff>,
     /// The callers from whom its rig file withholds `triage`.
     pub without_triage: BTreeSet<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BusOff {
+    /// When it began, in seconds on the bench's monotonic clock.
+    pub since: f64,
+    /// Its position on the bench's timeline.
+    pub cursor: Seq,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -23,6 +23,7 @@ pub fn new(kind: EventKind, message: &str) -> QueuedEvent {
         suite_name: None,
         test_id: None,
         bus: None,
+        bench: None,
         cursor: None,
         count: 1,
         claimed_by: None,

@@ -81,7 +81,7 @@ fn a_search_counts_more_than_it_lists() {
 #[test]
 fn a_bus_has_one_open_event() {
     let store = Store::new();
-    let bus_off = |at| store.note_bus_off(&"can0".parse().unwrap(), Seq(at)).unwrap();
+    let bus_off = |at| store.note_bus_off(None, &"can0".parse().unwrap(), Seq(at)).unwrap();
     let open = || {
         let events = store.poll_events(&parsed(json!({}))).unwrap().events;
         Vec::from_iter(events.iter().map(|event| (event.kind, event.cursor, event.count)))
@@ -120,4 +120,15 @@ fn an_assignment_gets_one_run_also_after_a_restart() {
     assert!(store.create_run(origin(), &rigd_history::Sources::default()).is_err());
     assert_eq!(store.run_of_assignment("f3-1-1").unwrap(), Some(first));
     assert_eq!(store.run_of_assignment("f3-1").unwrap(), None);
+}
+
+#[test]
+fn each_bench_of_a_lab_has_its_own_event_for_a_bus() {
+    let (store, bus) = (Store::new(), "can0".parse().unwrap());
+    for bench in ["b1", "b2", "b1"] {
+        store.note_bus_off(bench.parse().ok().as_ref(), &bus, Seq(1)).unwrap();
+    }
+    let events = store.poll_events(&parsed(json!({}))).unwrap().events;
+    let told = Vec::from_iter(events.iter().map(|event| (&*event.message, event.count)));
+    assert_eq!(told, [("can0 went bus-off on b1", 2), ("can0 went bus-off on b2", 1)]);
 }

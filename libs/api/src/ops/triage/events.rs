@@ -35,6 +35,9 @@ pub struct QueuedEvent {
     /// The test that flakes, or the first that failed the gate.
     pub test_id: Option<String>,
     pub bus: Option<Name>,
+    /// In a lab, the bench that has this bus.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bench: Option<Name>,
     /// The position of a bus-off on the timeline.
     pub cursor: Option<Seq>,
     /// How often it happened. A bus has one open event at most.

@@ -239,7 +239,6 @@ impl Operation for ListBlocks {
         "List the reusable blocks of steps in a project's files.",
         r#"{"project": "door"}"#,
     )
-    .of_one_bench()
     .also_called(&["list_certiblocks"]);
     type Response = BlockList;
 
@@ -275,7 +274,6 @@ impl Operation for GetBlock {
         "Show a block's parameters and steps.",
         r#"{"project": "door", "name": "press_pedal"}"#,
     )
-    .of_one_bench()
     .also_called(&["get_certiblock"]);
     type Response = BlockShown;
 
@@ -305,7 +303,6 @@ impl Operation for CreateBlock {
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
     )
     .governing_with(Permission::Triage)
-    .of_one_bench()
     .also_called(&["create_certiblock"]);
     type Response = BlockShown;
 
