@@ -64,6 +64,10 @@ export interface Tools {
     arguments: { from?: string | number | null; to?: string | number | null; };
     result: { summary: string; from: number; to: number; cursor: number; end_cursor: number; };
   };
+  get_overview: {
+    arguments: { from: number; to: number; signals?: Array<string>; limit?: number | null; frames?: boolean; };
+    result: { summary: string; first: number; last: number; signals: Array<{ traces: Array<{ signal: string; bus: string; unit: string; samples: Array<{ t: number; value: number | null; }>; total_samples: number; labels: Array<{ value: number; label: string; }>; is_state: boolean; holes: Array<{ t: number; until: number | null; }>; }>; factor: number; problem: string | null; }>; lines: Array<{ t: number; port: string; own: boolean; text: string; }>; events: Array<{ kind: "can"; timestamp: number; channel: string; id: number; extended: boolean; remote: boolean; error: boolean; fd: boolean; brs: boolean; direction: "rx" | "tx"; data: string; dlc: number; esi: boolean; origin: "device" | "local" | "rig"; seq: number; message: string | null; signals: Record<string, unknown> | null; labels: Record<string, unknown> | null; expected_length: number | null; } | { kind: "uart"; timestamp: number; port: string; direction: "rx" | "tx"; text: string; hex: string | null; seq: number; } | { kind: "action"; timestamp: number; resource: string; tool: string; caller: string; arguments: unknown; outcome: "allowed" | "refused" | "failed"; error_type: string | null; summary: string | null; seq: number; } | { kind: "gap"; resource: string; cause: string; from: number; to: number | null; lost: number | null; } | { kind: "clock"; timestamp: number; step: number; seq: number; } | { kind: "channel"; timestamp: number; resource: string; value: number | boolean | string; unit: string | null; origin: "device" | "local" | "rig"; seq: number; } | { kind: "target"; timestamp: number; resource: string; event: "crash" | "reset"; summary: string; seq: number; }>; left_out: Record<string, number>; faults: Array<{ t: number; until: number | null; what: string; }>; gaps: Array<{ resource: string; cause: string; from: number; to: number | null; lost: number | null; }>; };
+  };
   signal_samples: {
     arguments: { signal: string; bus?: string | null; cursor?: number | null; resume?: boolean; wait?: string | number | null; own?: boolean | null; limit?: number | null; };
     result: { summary: string; signal: string; bus: string; from: number; until: number; samples: Array<{ time: number; timestamp: number; value: number | null; own: boolean; cursor: number; }>; gaps: Array<{ resource: string; cause: string; from: number; to: number | null; lost: number | null; }>; cursor: number; };
@@ -118,7 +122,7 @@ export interface Tools {
   };
   bench_state: {
     arguments: { unlike?: Record<string, unknown> | null; wait?: string | number | null; };
-    result: { summary: string; state: { labels: Record<string, Array<string>>; holder: string | null; stopped: string | null; health: { passed: boolean; reason: string; } | null; firmware: string | null; latest_run: string | null; gaps: number; without_triage: Array<string>; }; };
+    result: { summary: string; state: { labels: Record<string, Array<string>>; holder: string | null; stopped: string | null; health: { passed: boolean; reason: string; } | null; firmware: string | null; latest_run: string | null; gaps: number; bus_offs: Record<string, { since: number; cursor: number; }>; without_triage: Array<string>; }; };
   };
   cancel_run: {
     arguments: { run_id: string | number; lease?: string; };
@@ -358,15 +362,15 @@ export interface Tools {
   };
   poll_events: {
     arguments: { kinds?: Array<"run_finished" | "gate_failed" | "flake_spike" | "bus_off">; state?: "claimed" | "resolved" | "open" | null; project?: string | null; wait?: string | number | null; limit?: number | null; cursor?: string | number | null; };
-    result: { summary: string; events: Array<{ event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }>; truncated: boolean; cursor: string | null; };
+    result: { summary: string; events: Array<{ event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; bench: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }>; truncated: boolean; cursor: string | null; };
   };
   claim_event: {
     arguments: { event_id: string | number; holder?: string | null; ttl?: string | number | null; claim?: string | null; lease?: string; };
-    result: { summary: string; claim: string; event: { event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }; };
+    result: { summary: string; claim: string; event: { event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; bench: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }; };
   };
   resolve_event: {
     arguments: { event_id: string | number; claim?: string | null; notes?: string | null; lease?: string; };
-    result: { summary: string; event: { event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }; };
+    result: { summary: string; event: { event_id: string; kind: "run_finished" | "gate_failed" | "flake_spike" | "bus_off"; state: "claimed" | "resolved" | "open"; created_at: number; message: string; project: string | null; run_id: string | null; suite_name: string | null; test_id: string | null; bus: string | null; bench: string | null; cursor: number | null; count: number; claimed_by: string | null; claimed_at: number | null; expires_at: number | null; resolved_at: number | null; notes: string | null; }; };
   };
   can_send: {
     arguments: { bus: string; id?: string | number | null; message?: string | null; signals?: Record<string, number | string>; data?: string | Array<number>; extended?: boolean; fd?: boolean; brs?: boolean; remote?: boolean; dlc?: number | null; count?: number | null; timeout?: string | number | null; lease?: string; };
@@ -438,7 +442,7 @@ export interface Tools {
   };
   lab_status: {
     arguments: { limit?: number | null; };
-    result: { summary: string; benches: Array<{ name: string; connected: boolean; labels: Record<string, Array<string>>; holder: string | null; stopped: string | null; health: { passed: boolean; reason: string; } | null; firmware: string | null; latest_run: string | null; gaps: number; without_triage: Array<string>; unavailable: string | null; run_id: string | null; queued: number; }>; queued: number; queue: Array<{ run_id: string | null; user: string; suite_name: string; on: string; priority: "critical" | "high" | "medium" | "low"; waited: number; why: string; }>; };
+    result: { summary: string; benches: Array<{ name: string; connected: boolean; labels: Record<string, Array<string>>; holder: string | null; stopped: string | null; health: { passed: boolean; reason: string; } | null; firmware: string | null; latest_run: string | null; gaps: number; bus_offs: Record<string, { since: number; cursor: number; }>; without_triage: Array<string>; unavailable: string | null; run_id: string | null; queued: number; }>; queued: number; queue: Array<{ run_id: string | null; user: string; suite_name: string; on: string; priority: "critical" | "high" | "medium" | "low"; waited: number; why: string; }>; };
   };
   drain_bench: {
     arguments: { bench: string; drained?: boolean | null; reason?: string | null; lease?: string; };

@@ -242,7 +242,7 @@ tests:
   - {id: wrong, steps: [{expect: {port: console, pattern: absent, within: 10ms}}]}
   - id: crashes
     steps:
-      - uart_write: {port: console, text: \"=oven\\nv\\n\"}
+      - uart_write: {port: console, text: \"=oven\\nr\\n\"}
       - expect_crash: {function: main, within: 25s}";
     fs::write(daemon.bench.path("s.yaml"), suite).unwrap();
     run(daemon.hilctl().words("flash --until ready --wait 50s").arg(firmware("buggy.elf")))
