@@ -144,6 +144,10 @@ pub fn day() -> anyhow::Result<Vec<Figure>> {
             let figure = Figure::new(what, Unit::Milliseconds, long, ("a tenth of them", short));
             figures.push(figure.target(Target::AtMost(2000.0)));
         }
+        let peer = ("a tenth of them", plot_with_hilctl(&tenth)?);
+        let what = format!("`hilctl plot` of 1 frame in 36, {DAY} frames");
+        let figure = Figure::new(what, Unit::Milliseconds, plot_with_hilctl(&day)?, peer);
+        figures.push(figure.target(Target::AtMost(2000.0)));
         let [tenth, day] = [tenth, day]
             .map(|daemon| daemon.process.peak_resident_bytes() as f64 / f64::from(1 << 20));
         let peak =
@@ -151,6 +155,17 @@ pub fn day() -> anyhow::Result<Vec<Figure>> {
         figures.push(peak.target(Target::AtMost(64.0)));
         Ok(figures)
     })
+}
+
+/// Returns the milliseconds from starting the program until its file is written.
+fn plot_with_hilctl(daemon: &Daemon) -> anyhow::Result<f64> {
+    let (file, began) = (daemon.bench.path("day.svg"), Instant::now());
+    let output =
+        daemon.hilctl().args(["plot", "SPEED", "--since", "25h", "-o"]).arg(&file).output()?;
+    let millis = began.elapsed().as_secs_f64() * 1e3;
+    // The start of the daemon is a gap, so the status says nothing.
+    ensure!(file.exists(), "hilctl plot failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(millis)
 }
 
 /// Returns the best time in milliseconds, and how many things were found.

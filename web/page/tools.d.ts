@@ -105,7 +105,7 @@ export interface Tools {
     result: { summary: string; framework: string | null; cases: Array<{ name: string; status: "pass" | "skip" | "fail" | "blocked" | "error"; message: string | null; place: string | null; duration: number; }>; problem: string | null; gaps: Array<{ resource: string; cause: string; from: number; to: number | null; lost: number | null; }>; cursor: number; };
   };
   capture_export: {
-    arguments: { capture?: string | null; since?: string | number | null; from?: string | number | null; to?: string | number | null; cursor?: number | null; end?: string | number | null; end_cursor?: number | null; resources?: Array<string>; format?: "candump" | "jsonl" | "asc" | "blf" | "pcapng" | "mcap" | null; path?: string | null; limit?: number | null; };
+    arguments: { capture?: string | null; since?: string | number | null; from?: string | number | null; to?: string | number | null; cursor?: number | null; end?: string | number | null; end_cursor?: number | null; resources?: Array<string>; ids?: Array<string | number>; format?: "candump" | "jsonl" | "asc" | "blf" | "pcapng" | "mcap" | null; path?: string | null; limit?: number | null; };
     result: { summary: string; format: "candump" | "jsonl" | "asc" | "blf" | "pcapng" | "mcap"; path: string | null; content: string | null; content_base64: string | null; bytes: number; frames: number; serial_bytes: number; gaps: Array<{ resource: string; cause: string; from: number; to: number | null; lost: number | null; }>; truncated: boolean; cursor: number; end_cursor: number | null; capture: string | null; };
   };
   list_captures: {

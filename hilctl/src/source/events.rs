@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use rigd_api::moment::{Bounds, Exact, Moment};
+use rigd_api::ops::LocatedSpan;
 use rigd_api::stream::{Fired, Follow, Interval, Start};
+use rigd_base::values::IdFilter;
 use rigd_bench::past::{Log, Past};
 use rigd_client::feed::{Feed, Trigger};
 use rigd_frames::{Body, Event, Selection};
@@ -26,16 +28,28 @@ pub enum Events<'a> {
 impl Source {
     /// Gives what `usual` asks for, as far as `bounds` do not say otherwise. With a `trigger`, that
     /// is where its condition is looked for, and the events are those of its window.
+    /// Frames that are not among `ids` may be left out, unless there are none.
     pub async fn events(
         &self,
         bounds: Bounds,
         mut usual: Follow,
+        ids: &[IdFilter],
         trigger: Option<Trigger>,
     ) -> Result<Events<'_>> {
         let bench = match self {
             Self::Bench(bench, _) => bench,
             Self::Log(log) => return of_log(log, bounds, usual.resources, trigger).await,
         };
+        // Only a stream of the past can leave frames out, and that needs its end.
+        let is_narrow =
+            !ids.is_empty() && trigger.is_none() && usual.duration == Some(Duration::ZERO);
+        if is_narrow && let Some(span) = self.locate_past(bounds).await? {
+            let (usual, end) =
+                (Follow { start: Start::Cursor(span.cursor), ..usual }, Some(span.end_cursor));
+            return Ok(Events::Feed(Box::new(
+                Feed::start_until(bench, usual, end, ids, None).await?,
+            )));
+        }
         let mut end = None;
         match self.asking(bounds)? {
             Bounds { from: None, to: None } => {}
@@ -51,10 +65,7 @@ impl Source {
             bounds => {
                 let span = self.locate(bounds).await?;
                 usual.start = Start::Cursor(span.cursor);
-                let ahead = match bounds.to {
-                    Some(Moment::Exact(Exact::At(to))) => to.as_secs_f64() - span.to,
-                    _ => 0.0,
-                };
+                let ahead = seconds_ahead(bounds, &span);
                 if ahead > 0.0 {
                     usual.duration = usual.duration.or(Some(Duration::from_secs_f64(ahead)));
                 } else if bounds.to.is_some() {
@@ -62,7 +73,24 @@ impl Source {
                 }
             }
         }
-        Ok(Events::Feed(Box::new(Feed::start_until(bench, usual, end, trigger).await?)))
+        Ok(Events::Feed(Box::new(Feed::start_until(bench, usual, end, ids, trigger).await?)))
+    }
+
+    /// Returns the span of `bounds`, if they give a start and do not reach into the future.
+    pub async fn locate_past(&self, bounds: Bounds) -> Result<Option<LocatedSpan>> {
+        if bounds.from.is_none() {
+            return Ok(None);
+        }
+        let (bounds, span) = (self.asking(bounds)?, self.locate(bounds).await?);
+        Ok(Some(span).filter(|span| seconds_ahead(bounds, span) <= 0.0))
+    }
+}
+
+/// How far `bounds` reach beyond `span`, which ends at the present at the latest.
+fn seconds_ahead(bounds: Bounds, span: &LocatedSpan) -> f64 {
+    match bounds.to {
+        Some(Moment::Exact(Exact::At(to))) => to.as_secs_f64() - span.to,
+        _ => 0.0,
     }
 }
 

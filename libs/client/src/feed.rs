@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rigd_api::ops::CaptureExport;
 use rigd_api::stream::{Fired, Follow, Start};
-use rigd_base::values::Span;
+use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Backoff, ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::time::{sleep, timeout};
@@ -21,6 +21,7 @@ pub struct Feed {
     bench: Bench,
     request: Follow,
     until: Option<Seq>,
+    ids: Vec<IdFilter>,
     /// This is no earlier than the moment from which the daemon counted the request's duration.
     began: Instant,
     stream: EventStream,
@@ -37,19 +38,32 @@ impl Feed {
         request: Follow,
         trigger: Option<Trigger>,
     ) -> Result<Self, Failure> {
-        Self::start_until(bench, request, None, trigger).await
+        Self::start_until(bench, request, None, &[], trigger).await
     }
 
     /// With `until`, the request starts at a cursor, and stops short of that position in the past.
+    /// It then has only the frames with `ids`, unless there are none.
     pub async fn start_until(
         bench: &Bench,
         request: Follow,
         until: Option<Seq>,
+        ids: &[IdFilter],
         trigger: Option<Trigger>,
     ) -> Result<Self, Failure> {
-        let stream = open(bench.connect().await?, trigger.as_ref(), request.clone(), until).await?;
+        let stream =
+            open(bench.connect().await?, trigger.as_ref(), request.clone(), until, ids).await?;
         let (bench, began) = (bench.clone(), Instant::now());
-        Ok(Self { bench, request, until, began, stream, end: None, trigger, fired: None })
+        Ok(Self {
+            bench,
+            request,
+            until,
+            ids: ids.to_vec(),
+            began,
+            stream,
+            end: None,
+            trigger,
+            fired: None,
+        })
     }
 
     pub fn resources(&self) -> &[Name] {
@@ -130,7 +144,7 @@ impl Feed {
             self.end = Some(self.find_end().await?);
         }
         let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
-        let stream = open(connection, self.trigger.as_ref(), rest, self.until).await?;
+        let stream = open(connection, self.trigger.as_ref(), rest, self.until, &self.ids).await?;
         if stream.timeline != self.stream.timeline {
             return Err(Failure::new(
                 ErrorType::HistoryReplaced,
@@ -161,6 +175,7 @@ async fn open(
     trigger: Option<&Trigger>,
     follow: Follow,
     until: Option<Seq>,
+    ids: &[IdFilter],
 ) -> Result<EventStream, Failure> {
     match (trigger, follow.start, until) {
         (Some(trigger), ..) => connection.watch(trigger.watch(follow)).await,
@@ -171,6 +186,7 @@ async fn open(
                     cursor,
                     end_cursor: until,
                     resources,
+                    ids: ids.to_vec(),
                     ..Default::default()
                 })
                 .await

@@ -6,4 +6,4 @@ pub mod svg;
 mod traces;
 
 pub use self::gaps::Gaps;
-pub use self::traces::{Line, Plot, Traces, Wanted};
+pub use self::traces::{Line, MOST_POINTS, Plot, Traces, Wanted};

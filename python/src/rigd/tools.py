@@ -485,7 +485,7 @@ class Tools:
         "After a flash or a reset, follow the firmware's own tests (Unity, ztest, GoogleTest or defmt-test) to their end, and return each case."
         return self._invoke("expect_tests", locals())
 
-    def capture_export(self, *, capture: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
+    def capture_export(self, *, capture: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, ids: Sequence[str | int] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
         "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file. Without it, the result holds the log, a part at a time."
         return self._invoke("capture_export", locals())
 

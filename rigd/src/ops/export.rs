@@ -9,6 +9,7 @@ use rigd_api::moment::Bounds;
 use rigd_api::ops::{Base64, CaptureExport, Exported};
 use rigd_api::view::{EventView, GapView};
 use rigd_bench::past::{Past, Recorded};
+use rigd_frames::Selection;
 use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
@@ -33,7 +34,7 @@ struct Room {
 /// The events of one export, and the count of what they were.
 pub struct Export<'a> {
     source: Source<'a>,
-    resources: Vec<Name>,
+    selection: Selection,
     room: Option<Room>,
     gaps: Vec<Event>,
     result: Exported,
@@ -60,7 +61,7 @@ impl<'a> Export<'a> {
             Source::History(history)
         };
         let room = limit.map(|events| Room { events, serial_bytes: limits::RESULT_BYTES });
-        Ok(Self { source, resources: request.resources.clone(), room, gaps: Vec::new(), result })
+        Ok(Self { source, selection: request.selection(), room, gaps: Vec::new(), result })
     }
 
     pub const fn cursor(&self) -> Seq {
@@ -82,8 +83,7 @@ impl<'a> Export<'a> {
     }
 
     fn admit(&mut self, event: &Event) -> bool {
-        let wanted =
-            self.resources.is_empty() || self.resources.iter().any(|name| event.concerns(name));
+        let wanted = self.selection.selects(event);
         let serial_bytes = if let Body::Uart { bytes, .. } = &event.body { bytes.len() } else { 0 };
         // A gap can be recorded outside the stretch that it speaks of.
         let end = self.result.end_cursor.unwrap_or(Seq(u64::MAX));

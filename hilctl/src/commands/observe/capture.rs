@@ -122,7 +122,7 @@ impl Args {
         let duration =
             if self.no_follow { Some(Duration::ZERO) } else { self.duration.map(|span| span.0) };
         let usual = Follow { resources: self.names.clone(), start, duration };
-        source.events(bounds, usual, self.trigger.trigger()).await
+        source.events(bounds, usual, &self.ids, self.trigger.trigger()).await
     }
 }
 
@@ -134,7 +134,7 @@ pub async fn copy_past(
     file: Option<&Path>,
 ) -> Result<u64> {
     let usual = Follow { resources: Vec::new(), start: Start::Now, duration: Some(Duration::ZERO) };
-    let feed = source.events(bounds, usual, None).await?;
+    let feed = source.events(bounds, usual, &[], None).await?;
     let catalog = match format {
         Format::Table(_) => source.required_catalog(feed.resources(), &[]).await?,
         Format::Log(_) => Catalog::default(),

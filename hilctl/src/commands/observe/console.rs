@@ -75,7 +75,7 @@ pub async fn run(args: Args, bench: BenchArgs) -> Result<()> {
         start: source.start_or(Start::Now),
         duration: None,
     };
-    let stream = source.events(args.span.bounds(), follow, None).await?;
+    let stream = source.events(args.span.bounds(), follow, &[], None).await?;
     source.hide_progress();
     let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
     let screen = (!args.raw).then(|| Screen::new(io::stdout().is_terminal(), colour));

@@ -1,17 +1,21 @@
 //! `hilctl plot`
 
+mod thinned;
+
 use rigd_api::ops::RigStatus;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
-use rigd_frames::Body;
+use rigd_base::values::IdFilter;
+use rigd_frames::{Body, CanId};
 use rigd_logfiles::{Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
-use rigd_signals::Signal;
 use rigd_signals::catalog::Catalog;
+use rigd_signals::{Message, Signal};
 
+use self::thinned::wall_time;
 use crate::prelude::*;
-use crate::source::{Source, SpanArgs};
+use crate::source::{Events, Source, SpanArgs};
 
 const MOST_SIGNALS: usize = 32;
 /// How far a plot of the recording looks back unless told.
@@ -150,10 +154,49 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     let start =
         past.start_or(if args.duration.is_some() { Start::Now } else { Start::Recent(RECENT) });
     let duration = Some(args.duration.map_or(Duration::ZERO, |span| span.0));
-    let mut stream =
-        past.events(args.span.bounds(), Follow { resources: buses, start, duration }, None).await?;
+    let (mut ids, mut gaps) = (Vec::new(), Vec::new());
+    if let (Source::Bench(bench, _), None) = (&past, args.duration)
+        && let Some(span) = past.locate_past(args.span.bounds()).await?
+    {
+        [span.from, span.to].into_iter().for_each(|end| traces.pass(wall_time(end)));
+        if args.databases.is_empty() {
+            gaps = thinned::read(bench, &span, &mut traces).await?;
+            buses.retain(|name| catalog.of(name).is_none() || traces.may_be_on(name));
+        }
+        ids.extend(traces.unread().into_iter().map(|(_, found)| filter_of(found.owner.message)));
+    }
+    for GapView { resource, from, to, .. } in &gaps {
+        let (from, to) = (wall_time(*from), to.map(wall_time));
+        traces.gaps.add(&RecordedGap { resource: resource.clone(), from, to });
+    }
+    gaps.iter().for_each(|gap| output::warn(&gap.to_string()));
+    if !buses.is_empty() {
+        let follow = Follow { resources: buses, start, duration };
+        draw(past.events(args.span.bounds(), follow, &ids, None).await?, &mut traces, &mut gaps)
+            .await?;
+    }
+    past.hide_progress();
+    write(&traces.finish(source), render, out)?;
+    if !gaps.is_empty() {
+        return Err(Error::Local("there are gaps, so values may be missing".into()));
+    }
+    Ok(())
+}
+
+/// Selects at least the frames of `message`. A J1939 message has many ids, but one PDU format.
+fn filter_of(message: &Message) -> IdFilter {
+    let mask = if message.j1939 { 0x03ff_0000 } else { CanId::MAX_EXTENDED };
+    IdFilter::Masked { id: message.id.number(), mask }
+}
+
+/// Adds all the events of `stream` to `traces`, and tells of the gaps that are not among `gaps` yet.
+async fn draw(
+    mut stream: Events<'_>,
+    traces: &mut Traces<'_>,
+    gaps: &mut Vec<GapView>,
+) -> Result<()> {
     // One offset for all, so that a step of the wall clock does not tear the time axis.
-    let (mut first_offset, mut has_gaps) = (None, false);
+    let mut first_offset = None;
     while let Some(events) = stream.next().await? {
         for event in &events {
             let offset = *first_offset.get_or_insert(event.wall_offset);
@@ -166,8 +209,11 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
                     traces.add_value(&event.resource, offset.to_wall(event.time), change.value);
                 }
                 Body::Gap(gap) => {
-                    has_gaps = true;
-                    output::warn(&GapView::new(event, gap).to_string());
+                    let view = GapView::new(event, gap);
+                    if !gaps.contains(&view) {
+                        output::warn(&view.to_string());
+                        gaps.push(view);
+                    }
                     traces.gaps.add(&RecordedGap {
                         resource: event.resource.clone(),
                         from: offset.to_wall(gap.from),
@@ -177,11 +223,6 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
                 _ => {}
             }
         }
-    }
-    past.hide_progress();
-    write(&traces.finish(source), render, out)?;
-    if has_gaps {
-        return Err(Error::Local("there are gaps, so values may be missing".into()));
     }
     Ok(())
 }

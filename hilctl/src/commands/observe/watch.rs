@@ -51,7 +51,7 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     let catalog = source.catalog(&buses, &args.databases).await?;
     let view = View::new(&buses);
     let follow = Follow { resources: buses, start: Start::Now, duration: None };
-    let stream = source.events(args.span.bounds(), follow, None).await?;
+    let stream = source.events(args.span.bounds(), follow, &[], None).await?;
     source.hide_progress();
     let stop = Interrupt::on_termination_or_quit()?;
     let mut traffic = Traffic::new(&catalog);

@@ -1,6 +1,8 @@
 //! Exporting the recording, and the captures that triggers have kept.
 
 use rigd_base::text::{counted, printable};
+use rigd_base::values::IdFilter;
+use rigd_frames::Selection;
 use rigd_logfiles::Format;
 
 use super::prelude::*;
@@ -27,6 +29,9 @@ pub struct CaptureExport {
     /// Export only these buses and ports. The default is all.
     #[serde(default)]
     pub resources: Vec<Name>,
+    /// Export only the frames with these ids.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<IdFilter>,
     /// The log's format. The default is the one that the extension of `path` names, or candump if
     /// there is no `path`.
     pub format: Option<Format>,
@@ -94,6 +99,17 @@ impl Exported {
     }
 }
 
+impl CaptureExport {
+    pub fn selection(&self) -> Selection {
+        let (ids, all) = (self.ids.clone(), Selection::of(&self.resources));
+        if ids.is_empty() {
+            all
+        } else {
+            all.headers(move |frame| IdFilter::any_selects(&ids, frame))
+        }
+    }
+}
+
 impl Operation for CaptureExport {
     const SPEC: Spec = Spec::bench(
         "capture_export",
@@ -112,6 +128,7 @@ impl Operation for CaptureExport {
         check_bounds(self.since, Bounds { from: self.from, to: self.to }, false)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
         check_at_most("the number of `resources`", self.resources.len(), limits::RESOURCES)?;
+        check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)?;
         let ends = self.end.is_some() || self.end_cursor.is_some() || self.to.is_some();
         let (summary, remedy) = if self.end.is_some() && self.end_cursor.is_some() {
             ("`end` and `end_cursor` both say where to stop", "give only one")

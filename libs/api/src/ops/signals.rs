@@ -178,7 +178,7 @@ impl Operation for ListSignals {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalRead {
     /// The signal, as `Message.Signal`, or just `Signal` if only one message has it. Add `@0x31`

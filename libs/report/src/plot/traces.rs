@@ -12,7 +12,7 @@ use rigd_signals::{Signal, Value};
 use super::gaps::{self, Gaps, Interval};
 
 /// A line has at most so many points. Thinning keeps half of that or more: four for each pixel.
-const MOST_POINTS: usize = 8000;
+pub const MOST_POINTS: usize = 8000;
 /// One signal may come from so many channels and J1939 addresses.
 const MOST_CHANNELS: usize = 16;
 
@@ -27,18 +27,20 @@ type Sender = (Channel, Option<u8>);
 
 struct Trace {
     thinner: Thinner,
+    /// The values that were thinned out before they came here.
+    left_out: u64,
     not_finite: u64,
     all_labelled: bool,
 }
 
 impl Trace {
     const fn new() -> Self {
-        Self { thinner: Thinner::new(MOST_POINTS), not_finite: 0, all_labelled: true }
+        Self { thinner: Thinner::new(MOST_POINTS), left_out: 0, not_finite: 0, all_labelled: true }
     }
 
     fn into_line(self, name: String, signal: &Signal, gaps: Vec<Interval>) -> Line<'_> {
-        let Self { thinner, not_finite, all_labelled } = self;
-        let (count, extremes) = (thinner.count(), thinner.extremes());
+        let Self { thinner, left_out, not_finite, all_labelled } = self;
+        let (count, extremes) = (thinner.count() + left_out, thinner.extremes());
         Line {
             name,
             signal,
@@ -55,6 +57,8 @@ impl Trace {
 /// Collects the values of the wanted signals from frames, in bounded memory.
 pub struct Traces<'a> {
     signals: Vec<(Wanted<'a>, BTreeMap<Sender, Trace>)>,
+    /// The places in `signals` of those that have come thinned, and take no frames.
+    thinned: BTreeSet<usize>,
     /// The rig's channels, each with what describes it.
     channels: Vec<(Name, &'a Signal, Trace)>,
     pub gaps: Gaps,
@@ -79,7 +83,7 @@ pub struct Line<'a> {
 pub struct Plot<'a> {
     /// The name of the log, or the names of the buses.
     pub source: String,
-    /// The time from the first frame to the last, of any message.
+    /// The time from the first frame to the last, of any message, or the span that was asked for.
     pub time: Interval,
     pub lines: Vec<Line<'a>>,
 }
@@ -97,6 +101,7 @@ impl<'a> Traces<'a> {
         }
         Self {
             signals,
+            thinned: BTreeSet::new(),
             channels: Vec::new(),
             gaps: Gaps::default(),
             frames: Seq::FIRST,
@@ -117,14 +122,42 @@ impl<'a> Traces<'a> {
         }
     }
 
-    fn pass(&mut self, time: WallTime) {
+    /// Extends the time axis to `time`.
+    pub fn pass(&mut self, time: WallTime) {
         self.frames = self.frames.advanced(1);
         let all = self.time.get_or_insert(Interval { from: time, to: time });
         *all = Interval { from: all.from.min(time), to: all.to.max(time) };
     }
 
+    /// The signals that are to come from frames, each with its place among the wanted ones.
+    pub fn unread(&self) -> Vec<(usize, FoundSignal<'a>)> {
+        let signals = self.signals.iter().map(|(wanted, _)| wanted.found).enumerate();
+        signals.filter(|(place, _)| !self.thinned.contains(place)).collect()
+    }
+
     pub fn may_be_on(&self, bus: &Name) -> bool {
-        self.signals.iter().any(|(wanted, _)| wanted.bus.is_none_or(|carrier| carrier == bus))
+        let mut unread = self.unread().into_iter().map(|(place, _)| &self.signals[place].0);
+        unread.any(|wanted| wanted.bus.is_none_or(|carrier| carrier == bus))
+    }
+
+    /// Adds the `points` that thinning has left of `count` values of the signal at `place`.
+    pub fn add_thinned(
+        &mut self,
+        place: usize,
+        count: u64,
+        points: impl Iterator<Item = (WallTime, Value)>,
+    ) {
+        self.thinned.insert(place);
+        let (Wanted { found, .. }, senders) = &mut self.signals[place];
+        let sender = (Channel::Name(found.owner.bus.clone()), None);
+        let trace = senders.entry(sender).or_insert_with(Trace::new);
+        trace.left_out += count;
+        for (time, value) in points {
+            self.frames = self.frames.advanced(1);
+            trace.thinner.push(Sample { seq: self.frames, time, value });
+            trace.all_labelled &= found.signal.label_of(value).is_some();
+            trace.left_out = trace.left_out.saturating_sub(1);
+        }
     }
 
     pub fn add(&mut self, record: &Record) -> Result<(), Failure> {
@@ -132,7 +165,10 @@ impl<'a> Traces<'a> {
         self.gaps.pass(record);
         self.pass(*time);
         let Some(pdu) = record.pdu() else { return Ok(()) };
-        for (Wanted { found, bus }, channels) in &mut self.signals {
+        for (place, (Wanted { found, bus }, channels)) in self.signals.iter_mut().enumerate() {
+            if self.thinned.contains(&place) {
+                continue;
+            }
             let on_its_bus =
                 bus.is_none_or(|bus| matches!(channel, Channel::Name(name) if name == bus));
             let Some(value) = found.value_in(pdu).filter(|_| on_its_bus) else { continue };

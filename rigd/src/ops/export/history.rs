@@ -69,8 +69,9 @@ impl<'a> History<'a> {
                 return Err(Failure::invalid_argument(summary, "add `cursor` or `since`"));
             }
         };
-        let reader =
-            timeline.reader(Query::new(start, present).of(&request.resources), None).await?;
+        let reader = timeline
+            .reader(Query::new(start, present).selecting(request.selection()), None)
+            .await?;
         let start = reader.cursor();
         if start > end && (request.end.is_some() || request.end_cursor.is_some()) {
             return Err(Failure::invalid_argument(

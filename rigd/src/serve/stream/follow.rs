@@ -81,11 +81,14 @@ async fn pack(
     packer: &mut Packer,
     wanted: impl Fn(&Event) -> bool,
 ) -> Result<bool, Failure> {
-    let enough = reader.cursor().advanced(MESSAGE_POSITIONS);
+    let mut positions = 0;
     let stride = end.min(reader.cursor().advanced(Reader::STRIDE));
     while let Some(batch) = reader.next(stride).await? {
-        batch.iter().filter(|event| wanted(event)).for_each(|event| packer.push(event));
-        if reader.cursor() >= enough {
+        for event in batch.iter().filter(|event| wanted(event)) {
+            packer.push(event);
+        }
+        positions += batch.iter().map(|event| event.body.positions()).sum::<u64>();
+        if positions >= MESSAGE_POSITIONS {
             return Ok(false);
         }
     }
