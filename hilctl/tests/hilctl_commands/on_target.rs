@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use rigd_testkit::{Daemon, Finished, Process, hilctl, items, run, wait_until, workspace};
+use rigd_testkit::{Daemon, Finished, Process, Pty, hilctl, items, run, wait_until, workspace};
 use serde_json::json;
 
-use crate::{Words, assert_fails, on_demo};
+use crate::{Words, assert_fails, on_demo, rig_on};
 
 // These are the commands of `on_target/player.c`.
 const TO_RTT: &[u8] = b"\xf0";
@@ -22,7 +22,8 @@ struct Mcu(Daemon);
 
 impl Mcu {
     fn start() -> Self {
-        Self(Daemon::start(&fs::read_to_string(workspace().join("rigs/virtual-mcu.toml")).unwrap()))
+        let rig = fs::read_to_string(workspace().join("rigs/virtual-mcu.toml")).unwrap();
+        Self(Daemon::start(&rig.replace("[permissions]", "[permissions]\ntriage = true")))
     }
 
     /// Writes firmware that plays `script`, on an RTT channel of this name if it turns to that.
@@ -113,7 +114,7 @@ fn as_cargos_runner_it_judges_defmt_test_and_takes_its_exit_for_no_crash() {
     assert_eq!(mcu.results(), ["pass heater/heats", "pass heater/idles"]);
 
     mcu.write("heater-00a9c0e1d2b4a5f6", b"defmt\0\0\0", &[TO_RTT, heats, idles, b"\x04\0", FAULT]);
-    assert_failed(&mcu.hilctl("run heater-00a9c0e1d2b4a5f6"), "        at tests/heater.rs:21\n");
+    assert_failed(&mcu.hilctl("run heater-00a9c0e1d2b4a5f6"), "  panicked at tests/heater.rs:21:9");
     assert_eq!(mcu.results(), ["pass heater/heats", "fail heater/idles"]);
 }
 
@@ -143,17 +144,46 @@ tests:
       - expect_tests
       - uart_write: {port: console, text: q, until: 'bye[^$]*PASS', wait: 20s}
   - id: hangs
-    timeout: 2s
-    setup: [reset_target]
+    timeout: 200ms
     steps:
-      - uart_write: {port: console, text: t}
-      - expect_tests: rtt
+      - expect_tests
 ";
     fs::write(mcu.0.bench.path("board.yaml"), manifest).unwrap();
     assert_failed(&mcu.hilctl("run board.yaml"), "nothing was printed");
     let expected =
         ["pass board/unit::one", "fail board/unit::two", "pass board/unit", "fail board/hangs"];
     assert_eq!(mcu.results(), expected);
+}
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn a_failed_case_causes_a_retry_and_verify_takes_its_test_as_a_whole() {
+    let mcu = Mcu::start();
+    mcu.write(
+        "unit.elf",
+        b"Terminal",
+        &[FIRST, b"a.c:2:two:FAIL\n2 Tests 1 Failures 0 Ignored\n", EXIT],
+    );
+    let test = "{id: unit, retries: 1, steps: [flash_firmware: unit.elf, expect_tests]}";
+    fs::write(mcu.0.bench.path("a.yaml"), format!("suite: {{name: a}}\ntests: [{test}]")).unwrap();
+    assert_failed(&mcu.hilctl("run a.yaml"), "1 passed, 1 failed");
+    let results = mcu.0.ok("get_results", json!({"run_id": "latest", "details": true}));
+    let attempts = items(&results["results"]).iter().map(|result| items(&result["attempts"]).len());
+    assert_eq!(Vec::from_iter(attempts), [1, 2]);
+    assert_failed(&mcu.hilctl("verify a.yaml"), "unit: not verified, since its baseline is `fail`");
+}
+
+#[test]
+fn flawless_output_on_a_port_that_has_a_gap_is_no_pass() {
+    let mut device = Pty::open();
+    let daemon = Daemon::start(&rig_on(&device));
+    let cursor = daemon.status()["cursor"].clone();
+    device.write(&[FIRST, REST].concat());
+    daemon.ok("uart_read", json!({"cursor": cursor, "until": "OK\n", "wait": "50s"}));
+    assert_eq!(items(&daemon.ok("expect_tests", json!({"cursor": cursor}))["cases"]).len(), 2);
+    drop(device);
+    daemon.wait_for_status("the gap", |status| status["ports"][0]["gaps"] != 0);
+    daemon.client().fails("expect_tests", json!({"cursor": cursor}), "inconclusive");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod fleet;
 mod gdb;
 mod keys;
 mod nodes;
+mod on_target;
 mod setup;
 
 use std::fs;

@@ -232,6 +232,7 @@ fn steps_of(declared: &Declared, translator: &mut Translator<'_>) -> Test {
         faults,
         steps,
         on_failure,
+        answers_for_cases: false,
         teardown,
     }
 }

@@ -99,9 +99,11 @@ impl Judge {
         if !self.follows(port) || self.is_cut() {
             return;
         }
-        // Another framework may follow one that has ended, but none can interrupt it.
+        // Another framework may follow one that has ended, but none can interrupt it or end its case.
         let candidates = match &self.source {
-            Some((_, index)) if self.cases.progress == Progress::Running => *index..*index + 1,
+            Some((_, index)) if self.ended_at().is_none() || self.has_panicked() => {
+                *index..*index + 1
+            }
             _ => 0..self.frameworks.len(),
         };
         for index in candidates {

@@ -71,6 +71,8 @@ pub struct Test {
     pub timeout: Duration,
     /// The time that each of `setup`, `on_failure` and `teardown` has.
     pub setup_timeout: Duration,
+    /// Whether the cases that its firmware reports are a part of its own result, and get none.
+    pub answers_for_cases: bool,
     /// Signals to keep traces of, besides those that it sets or judges.
     pub record: Vec<String>,
     pub setup: Vec<Step>,
@@ -221,7 +223,7 @@ impl Plan {
     #[must_use]
     pub fn for_trial(mut self, is_mutated: bool) -> Self {
         for test in self.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
-            test.retries = 0;
+            (test.retries, test.answers_for_cases) = (0, true);
             if is_mutated {
                 test.depends_on.clear();
             }

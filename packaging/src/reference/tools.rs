@@ -1,6 +1,6 @@
 //! The page of tools, from the table of operations.
 
-use rigd_api::ops::{ExpectTests, Operation, TOOLS, Tool};
+use rigd_api::ops::{ExpectTests, Operation, Side, TOOLS, Tool};
 use rigd_base::ErrorType;
 use rigd_frames::GapCause;
 use rigd_rigfile::Toolset;
@@ -71,10 +71,11 @@ fn tool_section(tool: &Tool) -> String {
     let spec = &tool.spec;
     let permission = spec.permission.map(|needed| format!(" It needs the permission `{needed}`."));
     let permission = permission.unwrap_or_default();
+    let side = if spec.side == Side::Client { " Only hilctl serves it." } else { "" };
     let unlisted = if spec.listed { "" } else { " It can be called, but it is never listed." };
     paragraphs([
         format!("### `{}`", spec.name),
-        format!("{}{permission}{unlisted}", spec.description),
+        format!("{}{permission}{side}{unlisted}", spec.description),
         format!("```sh\n{}\n```", example(tool)),
         arguments(tool),
         result(tool),

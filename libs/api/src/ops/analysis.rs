@@ -46,7 +46,7 @@ impl AnalyzeComponent {
 impl Operation for AnalyzeComponent {
     const SPEC: Spec = Spec::authoring(        "analyze_component",
         "Find the DBC signals that a C or C++ component reads and writes, each with its file, line \
-         and confidence, and write them as its contract. Only hilctl serves this tool.",
+         and confidence, and write them as its contract.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController", "dbc_paths": ["rigs/brake-controller/brake.dbc"], "dry_run": true}"#,
     )
     .recording();

@@ -60,8 +60,8 @@ pub struct JobsStopped {
 impl Operation for JobStop {
     const SPEC: Spec = Spec::bench(
         "job_stop",
-        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It \
-         returns once it has ended. Outputs stay as they are.",
+        "Stop a job, or all: cyclic sends, a fault, a replay, a helper process. Outputs stay as \
+         they are.",
         "{}",
     )
     .halting()

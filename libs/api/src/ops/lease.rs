@@ -151,8 +151,7 @@ pub struct MadeSafe {
 impl Operation for LeaseRelease {
     const SPEC: Spec = Spec::bench(
         "lease_release",
-        "Give the lease back. It returns once its jobs have stopped and the outputs are in their \
-         safe state.",
+        "Give the lease back, which brings the safe state.",
         r#"{"lease": "TOKEN"}"#,
     )
     .governing();
@@ -190,9 +189,8 @@ pub struct RigStop {}
 impl Operation for RigStop {
     const SPEC: Spec = Spec::bench(
         "rig_stop",
-        "Force the safe state now, whoever holds the lease: stop what is being driven, clear \
-         faults, and put the outputs to their safe values. It needs no permission. Nobody else \
-         can drive afterwards until a person or a new lease takes over.",
+        "Force the safe state now, whoever holds the lease. Nobody else can drive until a person \
+         or a new lease takes over.",
         "{}",
     )
     .governing();

@@ -99,8 +99,7 @@ impl RunReport {
 impl Operation for GetRunReport {
     const SPEC: Spec = Spec::runs(
         "get_run_report",
-        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes \
-         all of it to a file. Without it, the result holds as much as fits, the failures first.",
+        "Give a run's report: to the file `path` through hilctl, or else as much as fits.",
         r#"{"run_id": "latest", "format": "junit"}"#,
     )
     .with_local_file(LocalFile::Report);

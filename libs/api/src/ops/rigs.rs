@@ -13,8 +13,7 @@ pub struct ListRigs {}
 impl Operation for ListRigs {
     const SPEC: Spec = Spec::runs(
         "list_rigs",
-        "List the benches of the lab, with labels, health, holder, queue and firmware, or else those \
-         of `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool.",
+        "List the benches of the lab or of `hilctl rigs add`, with their state.",
         "{}",
     )
     .in_client();
@@ -103,8 +102,7 @@ pub struct GetRigConfig {
 impl Operation for GetRigConfig {
     const SPEC: Spec = Spec::runs(
         "get_rig_config",
-        "Show whether one bench of list_rigs answers, and its buses and ports. Only hilctl serves \
-         this tool.",
+        "Show whether one bench of list_rigs answers, and its buses and ports.",
         "{}",
     )
     .in_client();

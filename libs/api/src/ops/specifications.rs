@@ -43,8 +43,7 @@ impl ListSpecifications {
 impl Operation for ListSpecifications {
     const SPEC: Spec = Spec::measure(
         "list_specifications",
-        "List the specifications in the project's products/ and parts/. Only hilctl serves this \
-         tool.",
+        "List the specifications in the project's products/ and parts/.",
         "{}",
     )
     .in_client();
@@ -78,7 +77,7 @@ pub struct SpecificationRead {
 impl Operation for GetSpecification {
     const SPEC: Spec = Spec::measure(
         "get_specification",
-        "Read a product's specification. Only hilctl serves this tool.",
+        "Read a product's specification.",
         r#"{"id": "rigs/products/regulator.yaml"}"#,
     )
     .in_client();
@@ -119,8 +118,7 @@ pub struct SpecificationSaved {
 
 impl Operation for SaveSpecification {
     const SPEC: Spec = Spec::measure(        "save_specification",
-        "Check a product's specification, and write it into the project if it has no mistakes. \
-         Only hilctl serves this tool.",
+        "Check a product's specification, and write it into the project if it has no mistakes.",
         r#"{"content": {"id": "gateway", "name": "Gateway", "characteristics": {"rail": {"function": "dc_voltage", "direction": "output", "net": "V5", "unit": "V", "bands": [{"value": 5, "accuracy": {"pct_reading": 2}}]}}}, "dry_run": true}"#,
     )
     .in_client()

@@ -18,7 +18,7 @@ pub struct Stats {
     /// Only these ids, as for can_read. They get the `flips` of each bit.
     #[serde(default)]
     pub ids: Vec<IdFilter>,
-    /// Give only the `differences` from this other span.
+    /// Give only the `differences` from this other span, which has `from` and `to`.
     pub against: Option<Bounds>,
     /// The most rows of each list. The default is 100.
     pub limit: Option<usize>,
@@ -147,7 +147,8 @@ impl Operation for Stats {
          load over time. Or what differs between two spans, down to the bit.",
         r#"{"from": "10s", "ids": ["0x100"]}"#,
     )
-    .on(ResourceKind::Can);
+    .on(ResourceKind::Can)
+    .explaining(&["against"]);
     type Response = Statistics;
 
     fn check(&self) -> Result<(), Failure> {

@@ -16,9 +16,8 @@ pub struct RigStatus {}
 impl Operation for RigStatus {
     const SPEC: Spec = Spec::bench(
         "rig_status",
-        "Start here. It lists the rig's buses, ports, channels, adapters and targets with their \
-         state and what may be driven, the lease, jobs, the recorder, recent gaps, and any \
-         problem with its remedy.",
+        "Start here. It lists the rig's buses, ports, channels and targets, what may be driven, \
+         the lease, jobs, and any problem with its remedy.",
         "{}",
     )
     .in_trial(InTrial::Unchanged)
@@ -276,8 +275,7 @@ pub struct LastError {}
 impl Operation for LastError {
     const SPEC: Spec = Spec::bench(
         "last_error",
-        "Show the latest failed or refused call of any client, or the latest failure of the \
-         recorder or the safe state, with its likely causes.",
+        "Show the latest failure of any client's call, the recorder or the safe state.",
         "{}",
     );
     type Response = LatestError;

@@ -72,8 +72,7 @@ impl ListTests {
 impl Operation for ListTests {
     const SPEC: Spec = Spec::runs(
         "list_tests",
-        "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves \
-         this tool.",
+        "List the tests of a suite's manifest, or of all the project's suites.",
         r#"{"suite_path": "rigs/suites/brake.yaml"}"#,
     )
     .in_client();
@@ -118,8 +117,7 @@ pub struct SuiteSaved {
 
 impl Operation for SaveSuite {
     const SPEC: Spec = Spec::triage(        "save_suite",
-        "Check a suite against the bench, and write it into the project if it has no mistakes. \
-         Only hilctl serves this tool.",
+        "Check a suite against the bench, and write it into the project if it has no mistakes.",
         r#"{"suite_path": "tests/alive.yaml", "content": "suite: {name: alive}\ntests:\n  - id: sends\n    steps:\n      - expect: {message: BrakeStatus, within: 1s}\n", "dry_run": true}"#,
     )
     .in_client()

@@ -139,8 +139,8 @@ pub struct TargetReset {
 impl Operation for ResetTarget {
     const SPEC: Spec = Spec::bench(
         "reset_target",
-        "Reset the chip through its debug probe, and optionally wait for its console to send a \
-         pattern. It ends a debug session.",
+        "Reset the chip through its debug probe, and optionally wait `until` its console matches \
+         a regular expression. It ends a debug session.",
         "{}",
     )
     .on(ResourceKind::Target)
@@ -209,9 +209,9 @@ pub struct Flashed {
 
 impl Operation for FlashFirmware {
     const SPEC: Spec = Spec::bench(        "flash_firmware",
-        "Check a firmware file against the chip, flash and verify it, start it, and optionally \
-         wait for its console to send a pattern. A file that is refused leaves the old firmware \
-         running. It ends a debug session.",
+        "Check, flash, verify and start a firmware file, and optionally wait `until` its console \
+         matches a regular expression. A file that is refused leaves the old firmware running. It \
+         ends a debug session.",
         r#"{"artifact": "0000000000000000000000000000000000000000000000000000000000000000", "until": "ready"}"#,
     )
     .on(ResourceKind::Target)

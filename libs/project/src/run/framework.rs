@@ -13,11 +13,12 @@ fn python() -> Command {
     Command::new(named.or_else(python_of_wheel).unwrap_or_else(|| "python3".into()))
 }
 
-/// A wheel puts hilctl into the environment that has the package, which need not be an active one.
+/// A wheel puts hilctl into an environment that has the package. It serves unless one is active.
 fn python_of_wheel() -> Option<std::ffi::OsString> {
     let program = std::env::current_exe().ok()?;
     let folder = program.parent()?;
-    folder.with_file_name("pyvenv.cfg").exists().then(|| folder.join("python3").into())
+    let is_in_one = folder.with_file_name("pyvenv.cfg").exists();
+    (is_in_one && std::env::var_os("VIRTUAL_ENV").is_none()).then(|| folder.join("python3").into())
 }
 
 pub fn interpreter(module: &str) -> Command {

@@ -1,12 +1,13 @@
 //! An ELF with tests in it as a suite, and what its firmware prints while that runs.
 
-use rigd_api::ops::{ArtifactId, ExpectTests, FlashFirmware, Operation, RigStatus};
+use std::collections::BTreeMap;
+
+use rigd_api::ops::{ArtifactId, ExpectTests, FlashFirmware, Json, Operation, RigStatus};
 use rigd_api::stream::{Follow, Start};
 use rigd_base::values::Span;
 use rigd_client::feed::Feed;
 use rigd_frames::{Body, Event, Name, Origin, Outcome};
 use rigd_suite::on_target::Lines;
-use std::collections::BTreeMap;
 
 use crate::files::{name_in_project, read_start};
 use crate::prelude::*;
@@ -16,10 +17,11 @@ const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// Cargo ends the name of a test program with a dash and so many hex digits, which change.
 const CARGO_HASH_DIGITS: usize = 16;
 
-/// Cargo's test programs have no ending, so the content decides.
+/// Cargo's test programs have no ending, so the content counts too.
 pub fn is_firmware(project: &Project, typed: &Path) -> bool {
     let start = project.resolve(typed).ok().and_then(|path| read_start(&path, 4).ok());
-    start.is_some_and(|start| start.starts_with(ELF_MAGIC))
+    let is_named_so = typed.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("elf"));
+    start.is_some_and(|start| is_named_so || start.starts_with(ELF_MAGIC))
 }
 
 /// Adds a suite that flashes `elf` and follows its tests as `tests` says. Returns the file's id.
@@ -35,14 +37,10 @@ pub fn add_suite(
         name.clone_from(&path);
     }
     let within = tests.within.unwrap_or(ExpectTests::DEFAULT_WITHIN);
-    let mut steps = json!([
-        {FlashFirmware::SPEC.name: {"path": path, "target": tests.target}},
-        {ExpectTests::SPEC.name: ExpectTests { within: Some(within), ..tests.clone() }},
-    ]);
-    let arguments = steps.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
-    for arguments in arguments.flat_map(|step| step.values_mut()).filter_map(Value::as_object_mut) {
-        arguments.retain(|_, value| !value.is_null());
-    }
+    let mut flash = json!({"path": path});
+    tests.target.iter().for_each(|target| flash["target"] = json!(target));
+    let follow = ExpectTests { within: Some(within), ..tests.clone() }.to_arguments();
+    let steps = json!([{FlashFirmware::SPEC.name: flash}, {ExpectTests::SPEC.name: follow}]);
     // The flash does not count against the time of the tests.
     let timeout = Span(within.0.saturating_add(limits::WAIT).min(limits::LONGEST_LEASE));
     let test = json!({"id": name, "timeout": timeout, "steps": steps});

@@ -41,7 +41,7 @@ fn replaces(file: LocalFile, argument: &str) -> bool {
 pub fn offered(tool: &Tool) -> Map<String, Value> {
     let mut schema = schema(tool);
     let is_filled_in = |argument: &str| match tool.spec.local_file {
-        _ if argument == LeaseToken::ARGUMENT => true,
+        _ if [LeaseToken::ARGUMENT, "renews_for"].contains(&argument) => true,
         Some(LocalFile::Suite) => ["files", "suites", "python", "git_revision"].contains(&argument),
         Some(LocalFile::Upload) => argument != PATH,
         _ => false,
@@ -53,7 +53,7 @@ pub fn offered(tool: &Tool) -> Map<String, Value> {
 }
 
 /// Gives the tool's arguments as hilctl takes them.
-pub fn schema(tool: &Tool) -> Map<String, Value> {
+fn schema(tool: &Tool) -> Map<String, Value> {
     let mut schema = (tool.request_schema)();
     let Some(file) = tool.spec.local_file else { return schema };
     if file == LocalFile::Suite {

@@ -124,10 +124,10 @@ impl Cases {
         });
     }
 
-    /// Takes the latest case up again, since what looked like its result was not.
+    /// Takes the latest case up again, since what looked like its pass was none.
     pub fn reopen(&mut self) {
         if self.running.is_none() && self.ended.len() > self.round {
-            self.running = self.ended.pop();
+            self.running = self.ended.pop_if(|case| case.status == Status::Pass);
         }
     }
 

@@ -83,6 +83,9 @@ fn read_result(line: &str, cases: &mut Cases) -> bool {
     if name.is_empty() {
         // A log that ended in PASS may have been taken for this case's result.
         cases.reopen();
+        if cases.running().is_none() && &result[3] == "FAIL" {
+            cases.fail_outside(line);
+        }
     } else {
         cases.turn_to(&name);
     }

@@ -33,6 +33,7 @@ struct RunningAttempt<'a, 'plan> {
     logs: Vec<String>,
     /// The cases that firmware has reported. Each fails by itself, and the test goes on.
     cases: Vec<TestCase>,
+    splits_cases: bool,
     /// This is set once the run has been cancelled or has lost the rig.
     stop: Option<Stop>,
 }
@@ -98,10 +99,12 @@ impl RunningAttempt<'_, '_> {
                 let reply = self.executor.call(&fitted, limit).await?;
                 let (t, took) = (start.since(self.began), self.executor.now().since(start));
                 let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
-                if let Some((cases, tell_all)) = cases::of_reply(&step, &reply) {
+                if self.splits_cases
+                    && let Some((cases, tell_all)) = cases::of_reply(&step, &reply)
+                {
                     self.cases.extend(cases);
                     if tell_all {
-                        return Ok((step, None));
+                        return Ok((StepResult { ok: true, error_type: None, ..step }, None));
                     }
                 }
                 let failure = (!reply.is_ok()).then(|| reply.parse::<serde_json::Value>().err());
@@ -248,6 +251,7 @@ pub async fn run(
         steps: Vec::new(),
         logs: Vec::new(),
         cases: Vec::new(),
+        splits_cases: !test.answers_for_cases,
         stop: None,
     };
     let outcome = async {

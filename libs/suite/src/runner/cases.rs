@@ -47,7 +47,8 @@ pub fn add_attempts(subtests: &mut Subtests, cases: Vec<TestCase>, whole: &Attem
     for TestCase { name, status, message, place, duration } in cases {
         let has_evidence = copies_left > 0 && (is_clean || status.is_bad());
         copies_left -= usize::from(has_evidence);
-        let summary = message.unwrap_or_else(|| format!("the firmware reported {status}"));
+        let summary =
+            message.unwrap_or_else(|| format!("its framework reports `{status}`, with no message"));
         let own = StepResult {
             phase: Phase::Steps,
             tool: ExpectTests::SPEC.name.to_owned(),
