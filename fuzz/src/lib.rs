@@ -4,6 +4,7 @@
 mod demo;
 mod device;
 mod files;
+mod questions;
 mod requests;
 mod variables;
 // The daemon exports none of its parts, and this one uses no other.
@@ -13,6 +14,7 @@ mod scpi_reply;
 
 pub use device::{console, diagnostics, rtt, scpi, target_tests};
 pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
+pub use questions::{condition, times};
 pub use requests::{calls, lab, values};
 pub use variables::{debug_info, svd, variable_path};
 

@@ -30,6 +30,7 @@ mod mcp_config;
 mod measure;
 mod metrics;
 mod on_target;
+mod past;
 mod plot;
 mod power;
 mod providers;

@@ -84,3 +84,20 @@ fn a_terminal_that_goes_away_ends_it_without_a_panic() {
 fn a_pipe_is_pointed_to_capture() {
     assert_fails(&run(&mut on_demo("watch")), 2, "hilctl capture --decode");
 }
+
+#[test]
+fn a_span_of_a_log_gives_the_table_as_it_was_then() {
+    let bench = rigd_testkit::Bench::without_rig();
+    let lines = ["(1.0) can0 111#01", "(2.0) can0 100#00E8030000000000", "(3.0) can0 333#03"];
+    std::fs::write(bench.path("a.log"), lines.join("\n") + "\n").unwrap();
+    let line = format!("watch --from 1.5 --to 2.5 --log {}", bench.path("a.log").display());
+    let mut session = Session::start("--rig=demo", &line);
+    session.user.wait_for_text("Pressure");
+    session.user.write(b"q");
+    session.assert_ends(0, "");
+    let shown = String::from_utf8_lossy(&session.user.received()).into_owned();
+    assert!(
+        shown.contains("1 frame") && !shown.contains("111") && !shown.contains("333"),
+        "{shown}"
+    );
+}

@@ -11,7 +11,7 @@ use rigd_frames::{Event, MonoTime};
 use rigd_rigfile::condition::{Condition, Logic};
 
 pub use self::tracker::{Doubt, Truth};
-use self::tracker::{Due, Phase, Tracker};
+use self::tracker::{Due, Passed, Phase, Tracker};
 use crate::stretch::Place;
 
 const SHOWN_CHARACTERS: usize = 200;
@@ -20,8 +20,10 @@ const SHOWN_CHARACTERS: usize = 200;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Event,
-    /// An instant is over, a duration is reached, a signal has stayed away, or a gap begins or ends.
+    /// An instant is over, a duration is reached, or a gap begins or ends.
     Time,
+    /// A signal has stayed away since its frame at this time. The change is dated back to that.
+    Stopped(MonoTime),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +69,10 @@ pub struct Evaluator {
     truth: Truth,
     /// How far it has come. This is `None` until it is first told the time.
     now: Option<Place>,
+    /// The truth of each term at the latest update.
+    terms: Vec<Truth>,
+    /// The latest time at which anything is known to have changed, or a stopped signal still came.
+    known_until: MonoTime,
 }
 
 fn evaluate(
@@ -90,8 +96,15 @@ fn evaluate(
 
 impl Evaluator {
     pub fn new(Condition { terms, logic }: Condition) -> Self {
-        let trackers = terms.into_iter().map(Tracker::new).collect();
-        Self { trackers, logic, timers: Vec::new(), truth: Truth::Unknown, now: None }
+        Self {
+            terms: vec![Truth::Unknown; terms.len()],
+            trackers: terms.into_iter().map(Tracker::new).collect(),
+            logic,
+            timers: Vec::new(),
+            truth: Truth::Unknown,
+            now: None,
+            known_until: MonoTime::MIN,
+        }
     }
 
     pub const fn truth(&self) -> Truth {
@@ -130,7 +143,10 @@ impl Evaluator {
         {
             self.move_to(due.0);
             match index.and_then(|index| self.trackers[index].pass(due)) {
-                Some(text) => self.tell_late_text(text, listener),
+                Some(Passed::Text(text)) => self.tell_late_text(text, listener),
+                Some(Passed::Stopped(last_frame)) => {
+                    self.update(Cause::Stopped(last_frame), listener)
+                }
                 None => self.update(Cause::Time, listener),
             }
         }
@@ -249,8 +265,19 @@ impl Evaluator {
             index += 1;
             timers[index - 1].update(truth, place.time)
         });
-        if std::mem::replace(&mut self.truth, truth) != truth || self.has_new_sender(cause) {
-            listener(self, Change { truth, place, cause });
+        let is_new = std::mem::replace(&mut self.truth, truth) != truth;
+        let terms = self.terms.iter_mut().zip(&self.trackers);
+        let has_new_term = terms
+            .fold(false, |any, (term, it)| (std::mem::replace(term, it.truth()) != *term) | any);
+        match cause {
+            Cause::Stopped(last_frame) => self.known_until = self.known_until.max(last_frame),
+            _ if is_new || has_new_term => self.known_until = place.time,
+            _ => {}
+        }
+        if is_new || self.has_new_sender(cause) {
+            let time =
+                if matches!(cause, Cause::Stopped(_)) { self.known_until } else { place.time };
+            listener(self, Change { truth, place: Place { time, ..place }, cause });
         }
     }
 

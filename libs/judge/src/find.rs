@@ -138,7 +138,11 @@ struct Tally {
 }
 
 impl Tally {
-    fn change(&mut self, evaluator: &Evaluator, change: Change) {
+    fn change(&mut self, evaluator: &Evaluator, mut change: Change) {
+        if let Some(Phase { began, .. }) = &self.phase {
+            // A change that is dated back may reach into the time before the stretch.
+            change.place.time = change.place.time.max(began.place.time);
+        }
         let before = self.phase.as_ref().map(|phase| phase.began.truth);
         if before == Some(change.truth) {
             return;
@@ -210,7 +214,7 @@ impl Tally {
         }
         self.next.get_or_insert(match began.cause {
             Cause::Event => Moment::cursor(began.place.seq),
-            Cause::Time => Moment::at(began.place.wall_time()),
+            Cause::Time | Cause::Stopped(_) => Moment::at(began.place.wall_time()),
         });
     }
 }

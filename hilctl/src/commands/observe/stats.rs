@@ -177,7 +177,7 @@ fn signal_row(stats: &SignalStats) -> [Cell; 7] {
         },
         shown(&stats.min),
         shown(&stats.max),
-        Cell::or_dash(stats.mean.map(number)),
+        Cell::or_dash(stats.mean.and_then(|mean| format!("{mean:.5e}").parse().ok()).map(number)),
         Cell::plain(&stats.unit),
     ]
 }

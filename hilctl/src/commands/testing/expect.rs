@@ -109,7 +109,8 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
             ));
         }
         let span = source.locate(bounds).await?;
-        expect.within = Some(Span(Duration::from_secs_f64((span.to - span.from).max(0.0))));
+        expect.within =
+            Some(Span(Duration::from_micros(((span.to - span.from) * 1e6).round() as u64)));
         (expect.from, expect.cursor) = (Some(Moment::at(WallTime::from_secs_f64(span.from))), None);
     } else if args.span.from.is_some() || args.span.log.is_some() {
         (expect.from, expect.cursor) = (bounds.from, None);

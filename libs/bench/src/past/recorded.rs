@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use rigd_api::moment::Exact;
 use rigd_api::stream::Start;
 use rigd_base::Failure;
+use rigd_frames::stored::Schema;
 use rigd_frames::{Body, Event, GapCause, MonoTime, Name, Selection, Seq, WallTime};
 use rigd_judge::stretch::{Place, Stretch, keep_gap};
 use rigd_logfiles::Zone;
@@ -28,26 +29,39 @@ impl Recorded<'_> {
         Ok(Place { seq, time, wall_offset: event.map_or(last.wall_offset, |it| it.wall_offset) })
     }
 
-    /// Where the wall clock showed `wall`. If it has been stepped since, that has to be searched for.
+    /// Where the wall clock last showed `wall`, or else where it was stepped over that time.
     async fn place_showing(&self, wall: WallTime, extent: &Extent) -> Result<Place, Failure> {
         let Extent { first, last, .. } = *extent;
-        let mut guess = self.place_at(last.wall_offset.to_mono(wall), last).await?;
-        if guess.wall_time() != wall {
-            guess = self.place_at(guess.wall_offset.to_mono(wall), last).await?;
-        }
-        if guess.wall_time() == wall {
+        let guess = self.place_at(last.wall_offset.to_mono(wall), last).await?;
+        if guess.wall_time() == wall && guess.time <= last.time {
             return Ok(guess);
         }
-        let (mut earlier, mut later) = (first.time, last);
-        while later.time.since(earlier) > Duration::from_micros(1) {
-            let middle = self.place_at(earlier + later.time.since(earlier) / 2, last).await?;
-            if middle.wall_time() < wall {
-                earlier = middle.time;
-            } else {
-                later = middle;
+        // The offset changes at a step of the clock, and at the gap with which the daemon starts.
+        let mut changes = vec![Place { time: MonoTime::MIN, ..first }];
+        let mut note = |event: &Event| {
+            if changes.last().is_some_and(|latest| latest.wall_offset != event.wall_offset) {
+                changes.push(Place::of(event));
             }
-        }
-        Ok(later)
+            ControlFlow::Continue(())
+        };
+        let (steps, all) = (
+            Selection::all().kinds(&[Schema::Clock]),
+            Stretch { from: first, to: last, asked_from: None },
+        );
+        self.read(steps, &all, Duration::ZERO, &mut note).await?;
+        let ends = changes.iter().skip(1).chain([&last]);
+        let reaching = changes.iter().zip(ends).filter_map(|(change, end)| {
+            let time = change.wall_offset.to_mono(wall);
+            (time < end.time)
+                .then_some((time >= change.time, Place { time: time.max(change.time), ..*change }))
+        });
+        let reaching = Vec::from_iter(reaching);
+        let Some(&(_, place)) =
+            reaching.iter().rfind(|(has_shown, _)| *has_shown).or(reaching.first())
+        else {
+            return Ok(Place { time: last.wall_offset.to_mono(wall), ..last });
+        };
+        Ok(Place { seq: self.0.position_at(place.time, last.seq).await?, ..place })
     }
 }
 
@@ -110,9 +124,10 @@ impl Past for Recorded<'_> {
     ) -> Result<(), Failure> {
         let start = self.0.position_at(from.time - lead, from.seq).await?;
         let mut reader = self.0.reader(Start::Cursor(start), to.seq).await?;
-        reader.narrow(&selection);
+        let is_narrow = reader.narrow(&selection);
         while let Some(batch) = reader.next(to.seq).await? {
-            if batch.iter().try_for_each(&mut *visit).is_break() {
+            let mut selected = batch.iter().filter(|event| is_narrow || selection.selects(event));
+            if selected.try_for_each(&mut *visit).is_break() {
                 break;
             }
         }

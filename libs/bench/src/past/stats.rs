@@ -29,13 +29,19 @@ pub async fn stats(
     source: &Source<'_>,
     other: &Source<'_>,
 ) -> Result<Statistics, Failure> {
-    let (here, stretch, gaps) =
-        count(request, Bounds { from: request.from, to: request.to }, source).await?;
+    // Both are found first, since a duration counts back from a present that moves on.
+    let (buses, stretch) =
+        locate(request, Bounds { from: request.from, to: request.to }, source).await?;
+    let against = match request.against {
+        Some(bounds) => Some(locate(request, bounds, other).await?),
+        None => None,
+    };
+    let (here, gaps) = count(request, &buses, stretch, source).await?;
     let (from, to) = (stretch.from.timestamp(), stretch.to.timestamp());
     let mut result = Statistics { from, to, gaps, ..Statistics::default() };
     let (span, mut uncounted) = (source.past.span_in_words(&stretch), here.uncounted);
-    if let Some(against) = request.against {
-        let (there, stretch, gaps) = count(request, against, other).await?;
+    if let Some((buses, stretch)) = against {
+        let (there, gaps) = count(request, &buses, stretch, other).await?;
         result
             .gaps
             .extend(gaps.into_iter().filter(|gap| !result.gaps.contains(gap)).collect::<Vec<_>>());
@@ -75,11 +81,11 @@ pub async fn stats(
     Ok(result)
 }
 
-async fn count(
+async fn locate(
     request: &Stats,
     bounds: Bounds,
     Source { past, rig, links }: &Source<'_>,
-) -> Result<(Counted, Stretch, Vec<GapView>), Failure> {
+) -> Result<(Vec<Name>, Stretch), Failure> {
     for bus in &request.buses {
         rig.named_or_only(Some(bus), ResourceKind::Can)?;
     }
@@ -92,7 +98,16 @@ async fn count(
         ));
     }
     let stretch = past.locate(bounds, (!links.is_empty()).then_some(RECENT), &buses).await?;
-    let gaps = past.gaps(&buses, stretch.from, Duration::ZERO).await?;
+    Ok((buses, stretch))
+}
+
+async fn count(
+    request: &Stats,
+    buses: &[Name],
+    stretch: Stretch,
+    Source { past, rig, links }: &Source<'_>,
+) -> Result<(Counted, Vec<GapView>), Failure> {
+    let gaps = past.gaps(buses, stretch.from, Duration::ZERO).await?;
     let with_bitrates = |bus: &Name| {
         let bitrates = match links.get(bus) {
             Some(link) => Bitrates::new(link.bitrate, link.data_bitrate),
@@ -102,12 +117,12 @@ async fn count(
     };
     let mut counter = Counter::new(rig, buses.iter().map(with_bitrates), stretch, &gaps);
     let ids = request.ids.clone();
-    let selection = Selection::of(&buses).kinds(&[Schema::Can]);
+    let selection = Selection::of(buses).kinds(&[Schema::Can]);
     let selection = selection.headers(move |frame| IdFilter::any_selects(&ids, frame));
     let mut see = |event: &Event| {
         counter.see(event);
         ControlFlow::Continue(())
     };
     past.read(selection, &stretch, Duration::ZERO, &mut see).await?;
-    Ok((counter.finish(), stretch, listed(&gaps, &stretch)))
+    Ok((counter.finish(), listed(&gaps, &stretch)))
 }

@@ -1,7 +1,8 @@
 //! The steps of a test against naive models of the rules that need a bench: sources that stall,
-//! signs of life, and the rig's own faults. Times are in milliseconds.
+//! signs of life, the rig's own faults, and questions about the past. Times are in milliseconds.
 
 mod blame;
+mod past;
 mod scripted;
 mod stalls;
 

@@ -55,6 +55,14 @@ pub enum Phase {
 
 pub type Due = (MonoTime, Phase);
 
+/// What the passing of time has shown about an earlier one.
+pub enum Passed {
+    /// A match in the text that was read here counts.
+    Text(Place),
+    /// The frame at this time was a sender's last.
+    Stopped(MonoTime),
+}
+
 /// The rig, or a device with its J1939 address. Each is followed by itself.
 struct Sender {
     is_own: bool,
@@ -172,14 +180,16 @@ impl Tracker {
         Some((Quiet::after(read.time).due(), Phase::Before))
     }
 
-    /// Does what is `due`. If that makes a text count, it returns the place of the text.
-    pub fn pass(&mut self, due: Due) -> Option<Place> {
+    /// Does what is `due`.
+    pub fn pass(&mut self, due: Due) -> Option<Passed> {
         if self.quiet() == Some(due) {
-            return self.confirm_text();
+            return self.confirm_text().map(Passed::Text);
         } else if self.gap_edge() != Some(due) {
-            let stale = self.senders.iter_mut().filter(|it| it.pace.fresh_until() == Some(due.0));
-            stale.for_each(|sender| sender.value = None);
-            self.lost_to = Doubt::Stopped;
+            let is_stale =
+                |it: &&mut Sender| it.value.is_some() && it.pace.fresh_until() == Some(due.0);
+            let sender = self.senders.iter_mut().find(is_stale)?;
+            (sender.value, self.lost_to) = (None, Doubt::Stopped);
+            return sender.pace.last_heard().map(Passed::Stopped);
         } else if self.is_in_gap {
             self.blind.pass();
             self.is_in_gap = self.blind.first().is_some_and(|(from, _)| from <= due.0);

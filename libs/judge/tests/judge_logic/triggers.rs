@@ -71,6 +71,26 @@ fn the_end_of_a_read_is_not_the_end_of_a_line_until_the_port_is_quiet() {
     assert_eq!(fired("console ~ 'login: $'", &[said("log"), said("in: ")]), [1]);
 }
 
+#[test]
+fn a_duration_fires_when_it_is_reached_and_a_gap_begins_it_anew() {
+    let mode = |mode| ("can0", frame(0x400, FrameFormat::Classic, &[mode, 0]));
+    let events = [mode(1), mode(1), mode(0), mode(1), mode(1), mode(1), mode(1), mode(1)];
+    assert_eq!(fired("Lamp.Mode == On for 2500us", &events), [6]);
+    assert_eq!(fired("not can0:400#01* for 1500us", &events), [3]);
+    let (from, to) = (MonoTime::from_micros(4200), Some(MonoTime::from_micros(4400)));
+    let mut broken = events.clone();
+    broken[5].1 = Body::Gap(Gap { cause: GapCause::SocketOverflow, from, to, lost: None });
+    assert!(fired("Lamp.Mode == On for 2500us", &broken).is_empty());
+}
+
+#[test]
+fn a_text_fires_only_while_the_signal_that_it_is_joined_with_is_so() {
+    let mode = |mode| ("can0", frame(0x400, FrameFormat::Classic, &[mode, 0]));
+    let events = [said("a!"), mode(0), said("b!"), mode(1), said("c!"), said("d!")];
+    assert_eq!(fired("Lamp.Mode == On and console ~ !", &events), [4, 5]);
+    assert_eq!(fired("Lamp.Mode == On or console ~ a", &events), [0, 3]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 32,
