@@ -64,8 +64,39 @@ fn plots(frames: usize) -> [Question; 2] {
     ]
 }
 
+/// Each of `terms` is an id and a test of its frames in SQL. All must hold for 200 ms. The SQL too
+/// keeps only the changes of each term, and it looks neither for gaps nor for a signal that stops.
+fn find(what: &'static str, condition: &str, terms: &[(u32, &str)]) -> Question {
+    let changes = terms.iter().enumerate().map(|(term, (id, test))| {
+        format!(
+            "SELECT time, {term} AS term, holds FROM (SELECT time, {test} AS holds FROM events \
+             WHERE resource = 'can0' AND id = {id}) \
+             QUALIFY holds <> lag(holds, 1, false) OVER (ORDER BY time)"
+        )
+    });
+    let (changes, all) = (Vec::from_iter(changes).join(" UNION ALL "), terms.len());
+    Question {
+        what,
+        tool: "find",
+        arguments: json!({"condition": format!("{condition} for 200ms"), "limit": 10_000}),
+        found: |reply| count(&reply["count"]),
+        sql: format!(
+            "SELECT 1, time, lead(time) OVER (ORDER BY time) AS ended FROM ({changes}) \
+             QUALIFY sum(if(holds, 1, -1)) OVER (ORDER BY time) = {all} AND coalesce(ended, \
+             (SELECT max(time) FROM events)) - time >= 200000"
+        ),
+        target: 2.0,
+    }
+}
+
 fn questions(frames: usize) -> Vec<Question> {
     let mut questions = Vec::from(plots(frames));
+    let revving = (0x140, "((data >> 16) & 16383) > 4000");
+    let fast = (0xd1, "(data & 65535) * 0.0155168902::DOUBLE > 20");
+    questions.extend([
+        find("find with one signal", "RPM > 4000", &[revving]),
+        find("find with two messages", "RPM > 4000 and SPEED > 20", &[revving, fast]),
+    ]);
     questions.extend([
         Question {
             what: "A rare id",

@@ -68,11 +68,12 @@ impl Finder {
         evaluator.finish(&mut |evaluator, change| tally.change(evaluator, change));
         tally.end_phase(to, None);
         let allowed = evaluator.longest_pause().max(FIRST_FRAME);
-        if let Some((span, length)) =
-            tally.first_wait.take().filter(|(_, length)| *length > allowed)
+        let first_end = tally.unknown.spans.first().map(|span| span.to);
+        if let Some((_, length)) =
+            tally.first_wait.filter(|&(to, length)| first_end == Some(to) && length <= allowed)
         {
-            tally.unknown.spans.insert(0, span);
-            tally.unknown.length += length;
+            tally.unknown.spans.remove(0);
+            tally.unknown.length -= length;
         }
         Matches {
             from: from.timestamp(),
@@ -133,8 +134,8 @@ struct Tally {
     /// What has been unknown since then. It hides nothing unless that whole time is long enough.
     pending: Unknown,
     unknown: Unknown,
-    /// The time until the signals first came, which is no news if it is within their periods.
-    first_wait: Option<(UnknownSpan, Duration)>,
+    /// When the signals had first come, and after how long. Within their periods, that is no news.
+    first_wait: Option<(f64, Duration)>,
 }
 
 impl Tally {
@@ -188,10 +189,12 @@ impl Tally {
                 };
                 self.list(span, began);
             }
-            Truth::Unknown if awaits_first_frame && after.is_some() && self.least.is_zero() => {
-                self.first_wait = Some((UnknownSpan { from, to, why: words }, length));
+            Truth::Unknown => {
+                if awaits_first_frame && after.is_some() {
+                    self.first_wait = Some((to, length));
+                }
+                self.pending.add([UnknownSpan { from, to, why: words }], length);
             }
-            Truth::Unknown => self.pending.add([UnknownSpan { from, to, why: words }], length),
             _ => {}
         }
         if after.is_none_or(|truth| truth == Truth::False) {

@@ -90,7 +90,14 @@ impl Past for Recorded<'_> {
             Exact::Ago(span) => self.place_at(last.time - span, last).await,
             Exact::At(wall) => self.place_showing(wall, extent).await,
             Exact::Cursor(seq) => {
-                let place = self.event_at(seq, last.seq).await?.as_ref().map_or(last, Place::of);
+                let event = self.event_at(seq, last.seq).await?;
+                let mut place = event.as_ref().map_or(last, Place::of);
+                // Such a gap stands for all the positions and all the time before it.
+                if let Some(Event { body: Body::Gap(gap), .. }) = event
+                    && matches!(gap.cause, GapCause::NotKept | GapCause::DaemonDown)
+                {
+                    place.time = gap.from;
+                }
                 Ok(Place { seq: seq.min(last.seq), time: place.time.min(last.time), ..place })
             }
         }

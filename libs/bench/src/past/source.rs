@@ -80,6 +80,8 @@ pub trait Past: Sync {
             Some(from) => self.place(from, &extent).await?,
             None => first,
         };
+        // What has been pruned is a gap to whoever asks for its time.
+        let has_lost = extent.is_pruned && asked.time < first.time && bounds != Bounds::default();
         let ending =
             if extent.is_live { "is still to come" } else { "is after the end of the log" };
         if asked.time > last.time {
@@ -88,14 +90,13 @@ pub trait Past: Sync {
                 summary,
                 format!("start before {}", self.in_words(last)),
             ));
-        } else if to.time < first.time && !extent.is_pruned {
-            let summary = format!("nothing was recorded before {}", self.in_words(first));
+        } else if bounds.to.is_some() && to.time <= first.time && !has_lost {
+            let summary = format!("there is nothing from before {}", self.in_words(first));
             return Err(Failure::invalid_argument(summary, "check the day and the time zone"));
         } else if from.is_some() && (asked.time > to.time || asked.seq > to.seq) {
             return Err(Bounds::reversed());
         }
-        let is_early =
-            asked.time < first.time && !(extent.is_pruned && bounds != Bounds::default());
+        let is_early = asked.time < first.time && !has_lost;
         let start = if is_early { first } else { asked };
         Ok(Stretch {
             from: start,
