@@ -6,8 +6,9 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use rigd_api::ops::GetLabStatus;
 use rigd_base::Failure;
-use rigd_client::Bench;
 use rigd_client::lab::LabClient;
+use rigd_client::ssh::Prompts;
+use rigd_client::{Bench, Endpoint};
 use rigd_lab::{LabFile, Member, Role};
 use tokio::time::sleep;
 
@@ -35,10 +36,14 @@ pub async fn run(
         LabFile::load(&path)
     };
     let user = issue(Role::User, "demo", output)?;
-    let mut benches = Vec::new();
+    // The daemons are held here, so that they end before their folder is removed.
+    let (mut daemons, mut benches) = (Vec::new(), Vec::new());
     for name in BENCHES {
         let file = issue(Role::Bench, name, None)?;
-        let bench = Bench::private("demo".as_ref(), Some(&scratch.path().join(name)))?;
+        let daemon = Bench::private("demo".as_ref(), Some(&scratch.path().join(name)))?;
+        let socket = daemon.connector().local_socket().expect("a private rig has a socket");
+        let bench = Bench::at(Endpoint::Socket(socket.into()), Prompts::Forbidden);
+        daemons.push(daemon);
         benches.push(async move { join(&file, bench).await });
     }
     let options = Options::default();

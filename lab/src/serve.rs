@@ -58,7 +58,14 @@ pub async fn serve(
         info!("{} serves the lab at {}", node.name, node.address);
         let access = Access::new(folder, node, &server, &lab, members);
         let metrics = options.metrics;
-        let candidate = Candidate { folder, node, lab: &lab, members: access.members(), metrics };
+        let candidate = Candidate {
+            folder,
+            node,
+            server: &server,
+            lab: &lab,
+            members: access.members(),
+            metrics,
+        };
         tokio::select! {
             failed = access.keep() => failed,
             failed = candidate.stand() => failed,

@@ -1,6 +1,7 @@
 //! JetStream's object store. It has firmware and large suites by their hashes, and the journal's files.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use async_nats::jetstream::Context;
 use async_nats::jetstream::object_store::{
@@ -10,7 +11,21 @@ use rigd_api::ops::{ArtifactId, ArtifactUpload, Uploaded};
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_history::sha256;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::time::timeout;
+
+/// Repeats a request that may safely be repeated, while it gets no answer. After the loss of a node,
+/// JetStream drops requests during its own election, and for a while puts consumers on that node.
+pub async fn until_answered<T, Attempt: Future<Output = Result<T, Failure>>>(
+    attempt: impl Fn() -> Attempt,
+) -> Result<T, Failure> {
+    for seconds in [1, 1, 1, 1, 2, 2, 2, 4, 4, 8] {
+        if let Ok(answer) = timeout(Duration::from_secs(seconds), attempt()).await {
+            return answer;
+        }
+    }
+    Err(unavailable("it has left ten requests unanswered"))
+}
 
 pub fn unavailable(cause: impl Display) -> Failure {
     Failure::new(
@@ -32,8 +47,15 @@ pub struct Upload {
 
 impl Files {
     pub async fn open(jetstream: &Context, replicas: usize) -> Result<Self, Failure> {
-        let config = Config { bucket: "files".into(), num_replicas: replicas, ..Config::default() };
-        jetstream.create_object_store(config).await.map(Self).map_err(unavailable)
+        let config =
+            &Config { bucket: "files".into(), num_replicas: replicas, ..Config::default() };
+        let open = || async move {
+            match jetstream.get_object_store(&config.bucket).await {
+                Ok(store) => Ok(store),
+                Err(_) => jetstream.create_object_store(config.clone()).await.map_err(unavailable),
+            }
+        };
+        until_answered(open).await.map(Self)
     }
 
     /// `file_name` is what the user called it, by which a bench tells a raw binary.
@@ -47,8 +69,14 @@ impl Files {
         self.0.put(about, &mut content).await.map(drop).map_err(unavailable)
     }
 
-    pub async fn reader(&self, name: &str) -> Result<Object, Failure> {
-        self.0.get(name).await.map_err(unavailable)
+    pub async fn reader(&self, name: &str) -> Result<BufReader<Object>, Failure> {
+        until_answered(|| async move {
+            let mut reader = BufReader::new(self.0.get(name).await.map_err(unavailable)?);
+            // The first read makes the consumer.
+            reader.fill_buf().await.map_err(unavailable)?;
+            Ok(reader)
+        })
+        .await
     }
 
     pub async fn read(&self, name: &str) -> Result<Vec<u8>, Failure> {

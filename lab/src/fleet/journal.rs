@@ -7,10 +7,10 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::consumer::pull::OrderedConfig;
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::stream::{Config, Stream};
-use futures::StreamExt;
+use futures::{StreamExt, TryFutureExt};
 use rigd_base::Failure;
 
-use super::files::{Files, unavailable};
+use super::files::{Files, unavailable, until_answered};
 
 const NAME: &str = "journal";
 /// A record is put in the object store if it is longer, since a message has at most 1 MiB.
@@ -35,7 +35,8 @@ impl Journal {
             num_replicas: replicas,
             ..Config::default()
         };
-        let stream = jetstream.get_or_create_stream(config).await.map_err(unavailable)?;
+        let open = || jetstream.get_or_create_stream(config.clone()).map_err(unavailable);
+        let stream = until_answered(open).await?;
         let position = stream.cached_info().state.first_sequence.saturating_sub(1);
         Ok(Self { jetstream, stream, files, position })
     }
@@ -49,8 +50,8 @@ impl Journal {
         if self.position >= last {
             return Ok(());
         }
-        let consumer = self.stream.create_consumer(OrderedConfig::default()).await;
-        let mut messages = consumer.map_err(unavailable)?.messages().await.map_err(unavailable)?;
+        let create = || self.stream.create_consumer(OrderedConfig::default()).map_err(unavailable);
+        let mut messages = until_answered(create).await?.messages().await.map_err(unavailable)?;
         while self.position < last {
             let message =
                 messages.next().await.ok_or_else(|| unavailable("the journal has ended"))?;

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
@@ -79,7 +79,7 @@ fn snapshot_name(position: u64) -> String {
 /// A snapshot is the state as a line of JSON, and then the database. This writes the database to
 /// `path`, and returns the state and the snapshot's size.
 async fn restore(files: &Files, position: u64, path: &Path) -> Result<(State, u64), Failure> {
-    let mut snapshot = BufReader::new(files.reader(&snapshot_name(position)).await?);
+    let mut snapshot = files.reader(&snapshot_name(position)).await?;
     let mut line = Vec::new();
     snapshot.read_until(b'\n', &mut line).await.map_err(unavailable)?;
     let mut file = tokio::fs::File::create(path).await.map_err(damaged)?;

@@ -12,6 +12,7 @@ use rigd_frames::Name;
 use rigd_lab::Lab;
 use tokio::time::{Instant, sleep, timeout_at};
 
+const BUCKET: &str = "election";
 const KEY: &str = "leader";
 const TERM: Duration = Duration::from_secs(5);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -20,19 +21,35 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Election {
-    jetstream: jetstream::Context,
-    replicas: usize,
+    store: kv::Store,
     me: Name,
-    store: Option<kv::Store>,
     /// This is the key's revision as last read, and when we first saw it.
     seen: Option<(u64, Instant)>,
 }
 
 impl Election {
-    pub fn new(lab: &Lab, replicas: usize) -> Self {
+    /// Waits for JetStream. A new lab needs all its nodes for that, and `on_too_few` is told for how
+    /// long JetStream has been saying that it lacks one.
+    pub async fn open(lab: &Lab, replicas: usize, mut on_too_few: impl FnMut(Duration)) -> Self {
         let mut jetstream = jetstream::new(lab.nats().clone());
         jetstream.set_timeout(REQUEST_TIMEOUT);
-        Self { jetstream, replicas, me: lab.me().name.clone(), store: None, seen: None }
+        let config =
+            kv::Config { bucket: BUCKET.into(), num_replicas: replicas, ..Default::default() };
+        let mut too_few_since = None;
+        let store = loop {
+            if let Ok(store) = jetstream.get_key_value(BUCKET).await {
+                break store;
+            }
+            match jetstream.create_key_value(config.clone()).await {
+                Ok(store) => break store,
+                Err(error) if error.to_string().contains("no suitable peers") => {
+                    on_too_few(too_few_since.get_or_insert_with(Instant::now).elapsed());
+                }
+                Err(_) => {}
+            }
+            sleep(RETRY_PAUSE).await;
+        };
+        Self { store, me: lab.me().name.clone(), seen: None }
     }
 
     /// Gives the time from which our term counts.
@@ -61,16 +78,7 @@ impl Election {
     }
 
     async fn claim(&mut self) -> Result<bool, async_nats::Error> {
-        let store = match &mut self.store {
-            Some(store) => store,
-            none => {
-                let bucket = "election".to_owned();
-                let config =
-                    kv::Config { bucket, num_replicas: self.replicas, ..Default::default() };
-                none.insert(self.jetstream.create_key_value(config).await?)
-            }
-        };
-        let entry = store.entry(KEY).await?;
+        let entry = self.store.entry(KEY).await?;
         let revision = entry.as_ref().map_or(0, |entry| entry.revision);
         let seen = self.seen.filter(|(seen, _)| *seen == revision);
         let (_, unchanged_since) = *self.seen.insert(seen.unwrap_or((revision, Instant::now())));
@@ -78,7 +86,7 @@ impl Election {
         if is_anothers && unchanged_since.elapsed() < TERM {
             return Ok(false);
         }
-        store.update(KEY, self.me.to_string().into(), revision).await?;
+        self.store.update(KEY, self.me.to_string().into(), revision).await?;
         Ok(true)
     }
 }

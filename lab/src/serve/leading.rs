@@ -17,6 +17,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::election::Election;
+use super::nats_server::NatsServer;
 use super::presence;
 use crate::folder::{Folder, Members, Node};
 use crate::leader::{Leader, User};
@@ -24,11 +25,13 @@ use crate::quota::Quota;
 use crate::{fleet, keys};
 
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
+const RESTART_TURN: Duration = Duration::from_secs(3);
 const PIPE_BYTES: usize = 64 << 10;
 
 pub struct Candidate<'a> {
     pub folder: &'a Folder,
     pub node: &'a Node,
+    pub server: &'a NatsServer<'a>,
     pub lab: &'a Lab,
     pub members: watch::Receiver<Members>,
     pub metrics: Option<SocketAddr>,
@@ -37,8 +40,10 @@ pub struct Candidate<'a> {
 impl Candidate<'_> {
     /// Leads whenever this node is elected. A lone node always leads.
     pub async fn stand(&self) -> Result<(), Failure> {
-        let nodes = self.folder.nodes.len();
-        let mut election = (nodes > 1).then(|| Election::new(self.lab, nodes));
+        let mut election = match self.folder.nodes.len() {
+            1 => None,
+            _ => Some(self.open_election().await),
+        };
         loop {
             let term = match &mut election {
                 Some(election) => Some((election.win().await, election)),
@@ -58,6 +63,22 @@ impl Candidate<'_> {
             warn!("{} has stepped down: {why}", self.node.name);
             sleep(RESTART_PAUSE).await;
         }
+    }
+
+    /// When three new servers of 2.10 start at once, about one time in thirty two of them form
+    /// JetStream's group and never hear the third. A restart of the right one mends that, so each
+    /// has one turn.
+    async fn open_election(&self) -> Election {
+        let nodes = &self.folder.nodes;
+        let turn = nodes.iter().filter(|node| node.name <= self.node.name).count();
+        let mut restart_after = Some(RESTART_TURN * turn as u32);
+        let on_too_few = |waited| {
+            if restart_after.take_if(|after| *after < waited).is_some() {
+                warn!("a new lab has no leader until JetStream has seen all three of its nodes");
+                self.server.restart();
+            }
+        };
+        Election::open(self.lab, nodes.len(), on_too_few).await
     }
 
     async fn lead(&self) -> Result<(), Failure> {

@@ -49,6 +49,11 @@ impl<'a> NatsServer<'a> {
         self.has_started.set(true);
     }
 
+    /// A server that is not our child is left alone.
+    pub fn restart(&self) {
+        let _ = self.child.get().map(|pid| kill(pid, Signal::SIGTERM));
+    }
+
     /// Has the server read its configuration again, which it does a moment later.
     pub fn reload(&self) -> Result<(), Failure> {
         let Some(path) = &self.pid_file else {

@@ -46,6 +46,12 @@ impl State {
             Event::Connected => Self::Connected,
             Event::Disconnected if self == Self::Connected => Self::Reconnecting,
             Event::ServerError(ServerError::AuthorizationViolation) => Self::Refused,
+            // We subscribe only under our own name, so the key is not that name's.
+            Event::ServerError(ServerError::Other(text))
+                if text.to_lowercase().starts_with("permissions violation for subscription") =>
+            {
+                Self::Refused
+            }
             Event::ClientError(ClientError::Other(text)) if *text == violation.to_string() => {
                 Self::Refused
             }
@@ -166,7 +172,11 @@ impl Lab {
             self.connected().await?;
             let inbox = to.subject_to(&self.me, &format!("reply.{}", self.unique_token()));
             let message = async_nats::Request::new().payload(json(request)).inbox(inbox);
-            match self.nats.send_request(self.me.subject_to(to, T::NAME), message).await {
+            let outcome = tokio::select! {
+                outcome = self.nats.send_request(self.me.subject_to(to, T::NAME), message) => outcome,
+                refusal = self.refused() => return Err(refusal),
+            };
+            match outcome {
                 Ok(answer) => break answer,
                 Err(error) if error.kind() != RequestErrorKind::NoResponders => {
                     return Err(Failure::new(
@@ -257,7 +267,7 @@ fn refusal(member: &Member) -> Failure {
     Failure::new(
         ErrorType::PermissionDenied,
         format!("the lab does not accept the key of {member}"),
-        "it was revoked; whoever keeps the lab issues a new one with `riglab add`",
+        "it was revoked, or is another name's; whoever keeps the lab issues a new one with `riglab add`",
     )
 }
 

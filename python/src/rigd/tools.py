@@ -382,7 +382,7 @@ class Tools:
         raise NotImplementedError
 
     def rig_status(self) -> RigStatusResult:
-        "Start here. It lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
+        "Start here. It lists the rig's buses, ports, channels and targets, what may be driven, the lease, jobs, and any problem with its remedy."
         return self._invoke("rig_status", locals())
 
     def timeline(self, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
@@ -390,7 +390,7 @@ class Tools:
         return self._invoke("timeline", locals())
 
     def last_error(self) -> LastErrorResult:
-        "Show the latest failed or refused call of any client, or the latest failure of the recorder or the safe state, with its likely causes."
+        "Show the latest failure of any client's call, the recorder or the safe state."
         return self._invoke("last_error", locals())
 
     def describe_tool(self, tool: str) -> DescribeToolResult:
@@ -402,7 +402,7 @@ class Tools:
         return self._invoke("lease_acquire", locals())
 
     def lease_release(self, *, lease: str | None = None) -> LeaseReleaseResult:
-        "Give the lease back. It returns once its jobs have stopped and the outputs are in their safe state."
+        "Give the lease back, which brings the safe state."
         return self._invoke("lease_release", locals())
 
     def lease_break(self, *, reason: str | None = None, lease: str | None = None) -> LeaseBreakResult:
@@ -410,7 +410,7 @@ class Tools:
         return self._invoke("lease_break", locals())
 
     def rig_stop(self, *, lease: str | None = None) -> RigStopResult:
-        "Force the safe state now, whoever holds the lease: stop what is being driven, clear faults, and put the outputs to their safe values. It needs no permission. Nobody else can drive afterwards until a person or a new lease takes over."
+        "Force the safe state now, whoever holds the lease. Nobody else can drive until a person or a new lease takes over."
         return self._invoke("rig_stop", locals())
 
     def rig_resume(self, *, lease: str | None = None) -> RigResumeResult:
@@ -470,7 +470,7 @@ class Tools:
         return self._invoke("probe_target", locals())
 
     def reset_target(self, target: str | None = None, *, mode: Literal["run", "halt"] | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, lease: str | None = None) -> ResetTargetResult:
-        "Reset the chip through its debug probe, and optionally wait for its console to send a pattern. It ends a debug session."
+        "Reset the chip through its debug probe, and optionally wait `until` its console matches a regular expression. It ends a debug session."
         return self._invoke("reset_target", locals())
 
     def artifact_upload(self, *, path: str | PathLike[str] | None = None, name: str | None = None, data: str | bytes | None = None, offset: int | None = None, size: int | None = None, sha256: str | None = None) -> ArtifactUploadResult:
@@ -478,7 +478,7 @@ class Tools:
         return self._invoke("artifact_upload", locals())
 
     def flash_firmware(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None, address: str | int | None = None, verify: bool | None = None, reset: bool | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, mass_erase: bool | None = None, lease: str | None = None) -> FlashFirmwareResult:
-        "Check a firmware file against the chip, flash and verify it, start it, and optionally wait for its console to send a pattern. A file that is refused leaves the old firmware running. It ends a debug session."
+        "Check, flash, verify and start a firmware file, and optionally wait `until` its console matches a regular expression. A file that is refused leaves the old firmware running. It ends a debug session."
         return self._invoke("flash_firmware", locals())
 
     def expect_tests(self, port: str | None = None, *, target: str | None = None, within: str | float | None = None, cursor: int | None = None) -> ExpectTestsResult:
@@ -526,7 +526,7 @@ class Tools:
         return self._invoke("get_signal_trace", locals())
 
     def get_run_report(self, run_id: str | int, *, format: Literal["junit", "ctrf", "json", "html"] | None = None, path: str | None = None) -> GetRunReportResult:
-        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all of it to a file. Without it, the result holds as much as fits, the failures first."
+        "Give a run's report: to the file `path` through hilctl, or else as much as fits."
         return self._invoke("get_run_report", locals())
 
     def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, serial: str | None = None, product: str | None = None, phase: str | None = None, operator: str | None = None, lease: str | None = None) -> OpenRunResult:
@@ -790,7 +790,7 @@ class Tools:
         return self._invoke("fault_clear", locals())
 
     def job_stop(self, message: str | None = None, *, job: int | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
-        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It returns once it has ended. Outputs stay as they are."
+        "Stop a job, or all: cyclic sends, a fault, a replay, a helper process. Outputs stay as they are."
         return self._invoke("job_stop", locals())
 
     def uds_request(self, data: str | Sequence[int] | bytes | None = None, *, ecu: str | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, expect: _UdsRequestExpect | None = None, lease: str | None = None) -> UdsRequestResult:
@@ -802,11 +802,11 @@ class Tools:
         return self._invoke("measure", locals())
 
     def list_rigs(self) -> ListRigsResult:
-        "List the benches of the lab, with labels, health, holder, queue and firmware, or else those of `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
+        "List the benches of the lab or of `hilctl rigs add`, with their state."
         return self._invoke("list_rigs", locals())
 
     def get_rig_config(self, *, rig_name: str | None = None) -> GetRigConfigResult:
-        "Show whether one bench of list_rigs answers, and its buses and ports. Only hilctl serves this tool."
+        "Show whether one bench of list_rigs answers, and its buses and ports."
         return self._invoke("get_rig_config", locals())
 
     def register_rig(self, rig_name: str, *, lease: str | None = None) -> RegisterRigResult:
@@ -814,7 +814,7 @@ class Tools:
         return self._invoke("register_rig", locals())
 
     def list_tests(self, *, suite_path: str | None = None, offset: int | None = None, limit: int | None = None) -> ListTestsResult:
-        "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves this tool."
+        "List the tests of a suite's manifest, or of all the project's suites."
         return self._invoke("list_tests", locals())
 
     def lab_status(self, *, limit: int | None = None) -> LabStatusResult:
@@ -830,19 +830,19 @@ class Tools:
         return self._invoke("pick_bench", locals())
 
     def save_suite(self, suite_path: str, content: str, *, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSuiteResult:
-        "Check a suite against the bench, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        "Check a suite against the bench, and write it into the project if it has no mistakes."
         return self._invoke("save_suite", locals())
 
     def list_specifications(self, *, offset: int | None = None, limit: int | None = None) -> ListSpecificationsResult:
-        "List the specifications in the project's products/ and parts/. Only hilctl serves this tool."
+        "List the specifications in the project's products/ and parts/."
         return self._invoke("list_specifications", locals())
 
     def get_specification(self, id: str) -> GetSpecificationResult:
-        "Read a product's specification. Only hilctl serves this tool."
+        "Read a product's specification."
         return self._invoke("get_specification", locals())
 
     def save_specification(self, content: str | Mapping[str, Any], *, id: str | None = None, path: str | None = None, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSpecificationResult:
-        "Check a product's specification, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        "Check a product's specification, and write it into the project if it has no mistakes."
         return self._invoke("save_specification", locals())
 
     def match_product(self, product: str, *, fixture: str | None = None) -> MatchProductResult:
@@ -878,5 +878,5 @@ class Tools:
         return self._invoke("detect_coverage_gaps", locals())
 
     def analyze_component(self, source_path: str, component_name: str, *, dbc_paths: Sequence[str] | None = None, rig_toml_path: str | None = None, dependencies: Sequence[str] | None = None, repo_root: str | None = None, defines: Sequence[str] | None = None, ai_provider: str | None = None, output_path: str | None = None, overwrite: bool | None = None, dry_run: bool | None = None, lease: str | None = None) -> AnalyzeComponentResult:
-        "Find the DBC signals that a C or C++ component reads and writes, each with its file, line and confidence, and write them as its contract. Only hilctl serves this tool."
+        "Find the DBC signals that a C or C++ component reads and writes, each with its file, line and confidence, and write them as its contract."
         return self._invoke("analyze_component", locals())

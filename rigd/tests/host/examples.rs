@@ -56,9 +56,11 @@ fn show_those_with_history(manual: &str) -> Vec<String> {
     let token = lease(&reporting, "a reader", "5m");
     let examples = manual.lines().filter_map(|line| line.strip_prefix("hilctl call "));
     let examples = examples.filter_map(|example| example.split_once(' '));
-    // These need a target, or a run with Python tests.
+    // These need a target, a run with Python tests, or a lab.
     let needs_more = |tool: &str| {
-        tool.starts_with("debug_") || ["expect_crash", "expect_tests", "next_test"].contains(&tool)
+        tool.starts_with("debug_")
+            || ["expect_crash", "expect_tests", "next_test"].contains(&tool)
+            || ["register_rig", "lab_status", "drain_bench", "pick_bench"].contains(&tool)
     };
     let show = |(tool, quoted): (&str, &str)| {
         let arguments = quoted.trim_matches('\'').replace("TOKEN", &token);
