@@ -15,8 +15,10 @@ mod memory;
 mod one_core;
 mod overload;
 mod pipeline;
+mod placement;
 mod queries;
 mod restbus;
+mod shards;
 mod simulation;
 mod startup;
 mod suite;
@@ -162,6 +164,18 @@ const BENCHES: &[Bench] = &[
         about: "Reading variables by their types from a large ELF",
         place: Place::Host,
         measure: variables::measure,
+    },
+    Bench {
+        name: "placement",
+        about: "A lab's queue, as it grows tenfold to 500 benches and 10,000 runs",
+        place: Place::Host,
+        measure: placement::measure,
+    },
+    Bench {
+        name: "shards",
+        about: "A suite that four benches share",
+        place: Place::Host,
+        measure: shards::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];
