@@ -14,6 +14,7 @@ mod loop_disk;
 mod memory;
 mod one_core;
 mod overload;
+mod page;
 mod pipeline;
 mod placement;
 mod queries;
@@ -80,6 +81,24 @@ const BENCHES: &[Bench] = &[
         about: "A plot of a whole day, on one core",
         place: Place::Host,
         measure: queries::day,
+    },
+    Bench {
+        name: "page",
+        about: "The page of hilctl ui in Chromium: opening, zooming, and 40 s of a busy bus",
+        place: Place::Host,
+        measure: page::short,
+    },
+    Bench {
+        name: "page-day",
+        about: "Zooming the page in a whole day",
+        place: Place::Host,
+        measure: page::day,
+    },
+    Bench {
+        name: "page-busy",
+        about: "The page through ten minutes of a busy bus",
+        place: Place::Host,
+        measure: page::ten_minutes,
     },
     Bench {
         name: "throughput",

@@ -52,8 +52,10 @@ fn object(schema: &Value, is_result: bool) -> String {
         return format!("Record<string, {}>", type_of(&schema["additionalProperties"], is_result));
     };
     let field = |(name, field): (&String, &Value)| {
-        // A result has each of its fields, but for some that are null or empty.
-        let is_there = is_result || items(schema.get("required")).any(|required| required == name);
+        // A field that a result leaves out while it is empty has no default in its schema.
+        let is_written = field.get("default").is_some() || type_of(field, true).ends_with("null");
+        let is_required = items(schema.get("required")).any(|required| required == name);
+        let is_there = is_required || is_result && is_written;
         format!("{name}{}: {}; ", if is_there { "" } else { "?" }, type_of(field, is_result))
     };
     format!("{{ {}}}", String::from_iter(fields.iter().map(field)))

@@ -3,9 +3,10 @@
 import { jobs } from "./bench.js";
 import { h, render } from "./dom.js";
 import { ecuPanel, framePanel, restbusPanel } from "./drive/bus.js";
+import { channelPanel } from "./drive/channels.js";
 import { consolePanel } from "./drive/console.js";
+import { faultPanel } from "./drive/faults.js";
 import { firmwarePanel } from "./drive/firmware.js";
-import { channelPanel, faultPanel } from "./drive/outputs.js";
 import { session } from "./server.js";
 import { onStatus } from "./status.js";
 import { problem } from "./widgets.js";

@@ -23,8 +23,8 @@ export function signalPicker(label, onPick, others = []) {
   let choices = [];
   let active = 0;
   let searching = Promise.resolve();
-  /** @type {HTMLElement | false} */
-  let footer = false;
+  /** @type {HTMLElement | null} */
+  let footer = null;
 
   const draw = () => {
     const options = choices.map(({ name, detail }, index) => {
@@ -32,7 +32,7 @@ export function signalPicker(label, onPick, others = []) {
       const attributes = { id: `choice${index}`, role: "option", ...state };
       return h("div", attributes, h("span", "", name), h("span", "muted", detail));
     });
-    render(list, options, footer && footer.cloneNode(true));
+    render(list, options, footer?.cloneNode(true));
     list.hidden = document.activeElement !== field;
     field.ariaExpanded = String(!list.hidden);
     field.setAttribute("aria-activedescendant", `choice${active}`);
@@ -53,7 +53,7 @@ export function signalPicker(label, onPick, others = []) {
     if (found instanceof Node) footer = found;
     else if (found.truncated)
       footer = h("p", "muted", `Type more to narrow ${count(found.signal_count)} signals.`);
-    else footer = choices.length === 0 && h("p", "muted", found.summary);
+    else footer = choices.length === 0 ? h("p", "muted", found.summary) : null;
     active = 0;
     draw();
   };

@@ -17,7 +17,8 @@ export class Failure extends Error {
   /** @param {unknown} error */
   static of(error) {
     if (error instanceof Failure) return error;
-    return new Failure({ summary: String(error), error_type: "unknown", likely_causes: [] });
+    const summary = error instanceof Error ? error.message : String(error);
+    return new Failure({ summary, error_type: "unknown", likely_causes: [] });
   }
 }
 

@@ -50,7 +50,10 @@ def test_every_panel_drives_the_rig_and_the_stop_ends_it_all(programs, page):
     expect(card(page, "Devices").get_by_role("row", name="brake")).to_contain_text("running")
     assert rig.rig_status()["jobs"] == []
     page.get_by_role("button", name="Resume").click()
-    wait_until(lambda: rig.rig_status()["stopped"] is None)
+    expect(page.locator("#banner")).to_be_empty()
+    page.get_by_role("link", name="Drive").click()
+    enter(page.get_by_label("ecu.voltage", exact=True), "11")
+    wait_until(lambda: rig.channel_read("ecu.voltage")["value"] == 11)
 
 
 def test_anothers_lease_is_shown_respected_and_can_be_broken(programs, page):
@@ -117,8 +120,8 @@ def test_the_page_waits_for_a_daemon_and_finds_it_again(programs, page):
     expect(page.get_by_role("table", name="Ids")).to_contain_text("Lamp")
 
     page.goto(page.url.partition("#")[0] + "#timeline?signals=can0/EngineData.RPM&span=600")
-    expect(page.locator(".picture").nth(1).locator("rect.gap").first).to_be_attached()
-    expect(page.get_by_role("table", name="Events")).to_contain_text("Gap on")
+    gap = page.locator(".pictures .picture").first.locator("rect.gap").first
+    expect(gap).to_contain_text("daemon_down")
 
 
 def test_a_file_is_flashed_and_a_crash_reads_as_a_backtrace(programs, page):

@@ -70,7 +70,9 @@ def test_the_browser_is_given_an_address_that_works_once(programs, monkeypatch):
 def test_a_port_in_use_and_a_missing_log_are_refused(programs):
     port = urlsplit(programs.ui()).port
     for options, why in [(["--port", str(port)], "cannot listen"), (["--log", "no.log"], "no.log")]:
-        ended = subprocess.run(["hilctl", "ui", *options], capture_output=True, text=True)
+        ended = subprocess.run(
+            ["hilctl", "ui", *options], capture_output=True, text=True, check=False
+        )
         assert (ended.returncode, ended.stdout) == (2, "")
         assert why in ended.stderr
 

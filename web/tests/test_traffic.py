@@ -97,7 +97,7 @@ def test_a_log_is_searched_zoomed_to_a_frame_bookmarked_and_exported(programs, p
         speed, gear = (5010 if 4000 <= index < 4050 else 256), "40" if index >= 3000 else "00"
         data = speed.to_bytes(2, "little").hex().upper() + "00" + gear
         lines.append(f"({MIDNIGHT + index / 100:.6f}) can0 100#{data}\n")
-    lines[1000:1200] = ["this part is damaged\n"]
+    lines[1000:1200] = [f"({MIDNIGHT + 10}.000000) can0 100#0\n"]
     programs.write("drive.log", "".join(lines))
     programs.write("car.dbc", DBC)
     page.goto(programs.ui("--log", "drive.log", "--dbc", "car.dbc"))
@@ -153,3 +153,24 @@ def test_the_span_in_view_is_exported_from_a_bench(programs, page):
         page.get_by_role("button", name="Export").click()
     expected = ["001#"] * (start <= first) + ["002#"]
     assert re.findall(r"\w+#", download.value.path().read_text()) == expected
+
+
+def test_a_flood_is_thinned_evenly_and_counted(programs, page):
+    programs.write("car.dbc", DBC)
+    rig = programs.rigd(programs.write("rig.toml", RIG))
+    start = rig.call("locate_span")["to"]
+    rig.uart_write(port="console", text="hi\n" * 1000)
+    rig.can_send("can0", id=0x100, data="00010000", count=3000)
+    rig.can_send("can0", id=0x100, data="92130000")
+    rig.can_send("can0", id=0x100, data="00010000", count=3000)
+    span = {"from": start, "to": rig.call("locate_span")["to"]}
+    seen = rig.call("get_overview", **span, signals=["Speed"], limit=10, frames=True)
+    frames = [event for event in seen["events"] if event["kind"] == "can"]
+    assert len(frames) <= 600 and len(frames) + seen["left_out"]["can0"] == 6001
+    # The port gives back each line that is written to it.
+    assert len(seen["lines"]) + seen["left_out"]["console"] == 2000
+    (trace,) = seen["signals"][0]["traces"]
+    values = [sample["value"] for sample in trace["samples"]]
+    assert (trace["total_samples"], len(values) <= 10, max(values)) == (6001, True, 5010 / 256)
+    page.goto(programs.ui() + "#timeline?span=600")
+    expect(lane(page, 0)).to_contain_text("more: zoom in")

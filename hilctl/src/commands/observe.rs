@@ -24,12 +24,12 @@ pub enum Command {
     /// Show the buses, ports and recorder, and any problem with its remedy
     #[command(after_help = STATUS_EXAMPLES)]
     Status,
-    /// Open a live page of the buses, the recording, the runs and the lab in your browser
-    Ui(ui::Args),
     /// Print or save CAN frames and serial text, live or from the recording
     Capture(capture::Args),
     /// Show a live table of CAN ids with cycle times, changing bytes and signals
     Watch(watch::Args),
+    /// Open a live page of the buses, the recording, the runs and the lab in your browser
+    Ui(ui::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
     Console(console::Args),
     /// Find every time that a condition held, in the recording or a log

@@ -18,6 +18,8 @@ const MOST_PIXELS: f64 = 16_384.0;
 const PIXELS_PER_TICK: f64 = 120.0;
 const RULER_HEIGHT: f64 = 24.0;
 const PADDING: f64 = 8.0;
+/// Marks that are fewer pixels apart look like one.
+const TOUCHING: f64 = 4.0;
 const CHARACTER_WIDTH: f64 = 7.0;
 /// Marks are placed as far as this many widths beyond each edge, and then clipped. So a line to a
 /// sample that is out of view keeps its slope.
@@ -128,13 +130,19 @@ impl Sheet {
         self.picture(lane.height, &content)
     }
 
-    /// Draws each mark, with as much of its text as fits before the next.
+    /// Draws each mark, with as much of its text as fits before the next. Of marks that touch, such
+    /// as a line and the prompt after it, the longest text is written.
     fn marks(&self, chart: &Chart, marks: &[Mark]) -> Markup {
-        let ends = marks.iter().skip(1).map(|next| next.t).chain([self.span.end]);
+        let groups = Vec::from_iter(marks.chunk_by(|a, b| chart.x(b.t) - chart.x(a.t) < TOUCHING));
+        let ends = groups.iter().skip(1).map(|next| next[0].t).chain([self.span.end]);
         html! {
-            @for (mark, end) in marks.iter().zip(ends) {
+            @for mark in marks {
                 (chart.area(&mark.class, (Some(mark.t), Some(mark.until)), ANY_VALUE, &mark.text))
-                (caption(chart, mark.t..end, chart.rows.end / 2.0 + 4.0, &mark.text))
+            }
+            @for (group, end) in groups.iter().zip(ends) {
+                @let text = group.iter().map(|mark| mark.text.as_str()).max_by_key(|text| text.len());
+                @let start = group[group.len() - 1].t;
+                (caption(chart, start..end, chart.rows.end / 2.0 + 4.0, text.unwrap_or_default()))
             }
         }
     }

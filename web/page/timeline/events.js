@@ -5,12 +5,15 @@ import { List, row } from "../list.js";
 
 /** @import { Lane, Mark, TimelineEvent } from "../types.js" */
 
+/** An argument with one of these values was most likely left out of the call. */
+const UNSET = ["false", "null", "{}", "[]", '""'];
+
 /** @param {Extract<TimelineEvent, {kind: "action"}>} action */
 export function actionText({ tool, arguments: given, outcome, summary }) {
   const text = (/** @type {unknown} */ value) =>
     typeof value === "string" && !/\s/.test(value) ? value : JSON.stringify(value);
   const all = Object.entries(given ?? {}).filter(
-    ([, value]) => !["false", "null", "{}", "[]"].includes(JSON.stringify(value)),
+    ([name, value]) => name === "value" || !UNSET.includes(JSON.stringify(value)),
   );
   const call = [tool, ...all.map(([name, value]) => `${name}=${text(value)}`)].join(" ");
   return outcome === "allowed" ? call : `${call}: ${outcome}, ${summary}`;
@@ -76,7 +79,9 @@ export class EventList extends List {
   mark(time) {
     this.#marked = this.entries.findLastIndex(({ t }) => t <= time);
     this.#draw();
-    this.reveal(Math.max(this.#marked, 0));
+    // What led up to it and what followed both stay in view.
+    this.reveal(Math.min(this.#marked + 2, this.entries.length - 1));
+    this.reveal(Math.max(this.#marked - 2, 0));
   }
 
   #draw() {

@@ -50,7 +50,7 @@ export class Finder {
     const [unseen, ...further] = this.#found?.unknown ?? [];
     if (unseen) {
       const what = `It may also have held in ${counted(further.length + 1, "span")}, first at ${moment(unseen.from)}`;
-      render(this.notice, problem(what, [unseen.why], "doubtful"));
+      render(this.notice, problem(`${what}: ${unseen.why}`, [], "doubtful"));
     }
     this.#index = 0;
     this.step(0, jumps);

@@ -141,10 +141,10 @@ function valueAt({ trace, gaps, factor }, time, began) {
   if (!trace || !sample) return "–";
   if (gaps.some(({ from, to }) => from - began <= time && (to ?? Infinity) - began > sample.t))
     return "gap";
-  if (trace.holes.some(({ t, until }) => t < time && time < (until ?? Infinity)))
+  if (trace.holes?.some(({ t, until }) => t < time && time < (until ?? Infinity)))
     return "nothing came";
   if (sample.value === null) return "no number";
-  const label = trace.labels.find(({ value }) => value === sample.value)?.label;
+  const label = trace.labels?.find(({ value }) => value === sample.value)?.label;
   // Of a thinned trace, the nearest value that was kept may not be the nearest that came.
   const isExact = trace.total_samples <= trace.samples.length || sample === trace.samples.at(-1);
   return `${isExact ? "" : "≈ "}${label ?? quantity(sample.value, trace.unit, factor)}`;

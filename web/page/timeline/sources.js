@@ -55,9 +55,10 @@ export async function recording({ buses, ports }, leaving) {
       );
       [first, last, askedAt] = [all.first, all.last, now];
 
+      /** @type {Lane[]} */
       const plots = all.signals.flatMap(({ traces, factor, problem }, index) => {
         const key = signals[index] ?? "";
-        if (problem) return { ...plot(key, undefined, []), note: problem };
+        if (problem) return [{ ...plot(key, undefined, []), note: problem }];
         return traces.map((trace) => ({ ...plot(key, trace, all.gaps), factor }));
       });
       /** @param {string} name @param {Mark[]} marks @returns {Lane} */
@@ -138,9 +139,6 @@ export function evidence({ run_id, test_id }, { began, duration, steps, evidence
       ...tests[0],
       signal,
       bus,
-      labels: [],
-      is_state: false,
-      holes: [],
     };
   };
   return {
