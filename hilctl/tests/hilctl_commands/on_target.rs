@@ -167,8 +167,8 @@ fn a_failed_case_causes_a_retry_and_verify_takes_its_test_as_a_whole() {
     let test = "{id: unit, retries: 1, steps: [flash_firmware: unit.elf, expect_tests]}";
     fs::write(mcu.0.bench.path("a.yaml"), format!("suite: {{name: a}}\ntests: [{test}]")).unwrap();
     assert_failed(&mcu.hilctl("run a.yaml"), "1 passed, 1 failed");
-    let results = mcu.0.ok("get_results", json!({"run_id": "latest", "details": true}));
-    let attempts = items(&results["results"]).iter().map(|result| items(&result["attempts"]).len());
+    let results = mcu.0.ok("get_results", json!({"run_id": "latest"}));
+    let attempts = items(&results["results"]).iter().map(|result| result["attempts"].clone());
     assert_eq!(Vec::from_iter(attempts), [1, 2]);
     assert_failed(&mcu.hilctl("verify a.yaml"), "unit: not verified, since its baseline is `fail`");
 }

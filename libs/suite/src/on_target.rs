@@ -205,6 +205,10 @@ impl Judge {
                 Some(Failure::new(ErrorType::Timeout, summary, "it hangs, or needs more `within`"))
             }
             (_, _, Some(problem)) => Some(problem.clone()),
+            _ if cases.progress == Progress::Running => {
+                let summary = format!("further tests began, and had not ended {place}");
+                Some(Failure::new(ErrorType::Inconclusive, summary, SEE_OUTPUT))
+            }
             _ => {
                 let [passed, failed, skipped] = count(cases.all());
                 (passed + failed == 0).then(|| {

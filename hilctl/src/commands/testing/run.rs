@@ -232,20 +232,13 @@ impl Args {
         Ok(request)
     }
 
-    /// Follows what the ELFs' firmware prints, if one bench runs them while we stay.
-    async fn console(
-        &self,
-        bench: &Bench,
-        work: &Work,
-        request: &RunTestSuite,
-    ) -> Result<Option<Console>> {
+    /// Follows what the ELFs' firmware prints, if one bench runs them while we stay. In a lab, that
+    /// picks the bench.
+    async fn console(&self, bench: &Bench, work: &Work) -> Result<Option<Console>> {
         let is_elsewhere =
             self.detach || self.dry_run || self.shards.is_some_and(|shards| shards > 1);
         if work.firmware.is_empty() || work.needs_python().is_some() || is_elsewhere {
             return Ok(None);
-        }
-        if let Some(any) = bench.connector().any_bench() {
-            any.pick(PickBench { on: None, wait: request.queue, priority: self.priority }).await?;
         }
         Ok(Some(Console::open(bench, work.firmware.clone(), self.port.as_ref()).await?))
     }
@@ -308,7 +301,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     let files = (!args.dry_run).then(|| args.reports.paths().open(&inputs)).transpose()?;
     let forgets = bench.rig.is_some() && bench.state.is_none();
     let bench = bench.open()?;
-    let console = args.console(&bench, &work, &request).await?;
+    let console = args.console(&bench, &work).await?;
     let bench = runner_of(bench, &work, &mut request).await?;
     let mut connection = bench.connect().await?;
     work.check_hardware(&mut connection).await?;

@@ -113,9 +113,8 @@ impl CaptureExport {
 impl Operation for CaptureExport {
     const SPEC: Spec = Spec::bench(
         "capture_export",
-        "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log \
-         for other programs. With `path`, hilctl writes all of it to a file. Without it, the \
-         result holds the log, a part at a time.",
+        "Export the recording, or a `capture` that a trigger or a test kept, as a log: to the file \
+         `path` through hilctl, or else in parts.",
         r#"{"since": "2s", "resources": ["can0"], "format": "asc", "limit": 20}"#,
     )
     .with_local_file(LocalFile::Export)

@@ -239,6 +239,16 @@ fn a_later_round_counts_too_and_its_cases_get_names_of_their_own() {
 }
 
 #[test]
+fn an_unfinished_line_after_the_end_is_not_overlooked() {
+    let judge = reading(&format!("{}TEST(B, hangs)", PASSING[1]), 9);
+    let (error, tests) = conclude(judge, Ending::Over, Vec::new());
+    assert_eq!(
+        (error, &*listed(&tests)),
+        (Some(Inconclusive), "pass A.one, pass A.two, error B.hangs")
+    );
+}
+
+#[test]
 fn ztest_without_verbose_output_is_judged_by_its_summary() {
     let is_verbose = |line: &str| {
         line.starts_with("START") || line.ends_with("seconds\n") && line.contains(" in ")
