@@ -60,6 +60,8 @@ pub fn rows() -> Vec<[String; 2]> {
         ("`retries` of a test", &RETRIES),
         ("Subtests of a test that get a result of their own", &SUBTESTS),
         ("Runs that are queued or under way", &ACTIVE_RUNS),
+        ("Runs of a lab that are queued or under way", &LAB_RUNS),
+        ("Shards of a run", &SHARDS),
         ("`files` of a run", &format!("{}, of {}", SUITE_FILES, Size(RUN_BYTES))),
         ("Points of a sweep", &SWEEP_POINTS),
         ("`conditions` of a measurement", &CONDITIONS),

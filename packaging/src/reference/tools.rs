@@ -82,6 +82,8 @@ fn tool_section(tool: &Tool) -> String {
     ])
 }
 
+const NEED_A_LAB: [&str; 4] = ["lab_status", "drain_bench", "pick_bench", "register_rig"];
+
 fn example(tool: &Tool) -> String {
     let spec = &tool.spec;
     let arguments = spec.example_with_path();
@@ -90,7 +92,13 @@ fn example(tool: &Tool) -> String {
         || spec.name == ExpectTests::SPEC.name
         || arguments.contains("run_id")
         || arguments.contains("framework");
-    let rig = if needs_daemon { String::new() } else { format!(" --rig {}", spec.example_rig) };
+    let rig = if NEED_A_LAB.contains(&spec.name) {
+        " --lab ann.lab".to_owned()
+    } else if needs_daemon {
+        String::new()
+    } else {
+        format!(" --rig {}", spec.example_rig)
+    };
     format!("hilctl{rig} call {} '{arguments}'", spec.name)
 }
 
