@@ -140,7 +140,7 @@ impl Assignment<'_> {
             };
             let RunState { run, .. } = *state;
             let own = run.run_id;
-            store.change(self.run, Change::Seen { part, run }).await?;
+            store.change(self.run, Change::Seen { part, run: Box::new(run) }).await?;
             own
         };
 
@@ -158,13 +158,13 @@ impl Assignment<'_> {
                     results.pop_if(|last| matches!(last.status, Status::Error | Status::Blocked));
             }
             if !results.is_empty() {
-                let cursor = cursor - u64::from(held.is_some());
+                let cursor = cursor.saturating_sub(held.is_some().into());
                 store.change(self.run, Change::Results { part, cursor, results }).await?;
             }
             if is_over {
                 let run = connection.call(&summary(own)).await?.run;
                 let outcome = self.outcome_of(&run);
-                store.change(self.run, Change::Seen { part, run }).await?;
+                store.change(self.run, Change::Seen { part, run: Box::new(run) }).await?;
                 return Ok(outcome);
             }
         }

@@ -15,6 +15,8 @@ use super::shards;
 
 /// Tests that have ended this many assignments may be what takes the benches down.
 const MOST_LOSSES: u32 = 3;
+/// Nobody loses the race for a lease so often, so something else is wrong.
+const MOST_TURNED_AWAY: u32 = 50;
 
 /// What a user has asked for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +47,7 @@ pub struct Part {
     /// These benches have failed it.
     pub avoids: BTreeSet<Name>,
     losses: u32,
+    turned_away: u32,
 }
 
 /// One run on one bench.
@@ -205,6 +208,10 @@ impl Job {
         for mut result in results {
             result.excuse = assignment.asked.excuse(&result);
             let whole = result.about.part_of.as_ref().unwrap_or(&result.test_id);
+            // No bench can give a verdict in the place of another.
+            if !assignment.asked.has(&result.suite_name, whole) {
+                continue;
+            }
             let turn = Turn {
                 suite: result.suite_name.clone(),
                 test: whole.clone(),
@@ -236,7 +243,15 @@ impl Job {
         let (what, has_failed) = match outcome {
             Outcome::Lost(why) => (format!("{bench} was lost ({why})"), false),
             Outcome::Failed(why) => (format!("{bench} could not go on ({why})"), true),
-            Outcome::Busy => return None,
+            Outcome::Busy => {
+                self.parts[part].turned_away += 1;
+                if self.parts[part].turned_away >= MOST_TURNED_AWAY {
+                    self.stop(Ending::aborted(format!(
+                        "{bench} seemed free, and never started it"
+                    )));
+                }
+                return None;
+            }
             Outcome::Completed => {
                 in_cases.into_iter().for_each(|last| _ = self.judged.note(last));
                 self.parts[part].tests.clear();

@@ -279,7 +279,7 @@ impl Placement {
         let mut parts = Vec::from_iter(self.suiting(demand).take(NAMED_BENCHES).map(in_words));
         match self.suiting(demand).count() {
             0 => parts.push("no bench that matches is left in the lab".to_owned()),
-            ..=NAMED_BENCHES => {}
+            1..=NAMED_BENCHES => {}
             all => parts.push(format!("{} more match", all - NAMED_BENCHES)),
         }
         parts.join("; ")

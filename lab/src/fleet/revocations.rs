@@ -26,12 +26,17 @@ impl Fleet {
                     self.store.commit(Entry::Removed { bench }).await?;
                 }
             }
-            let runs =
-                Vec::from_iter(self.store.state.lock().jobs.iter().filter_map(|(&run, job)| {
-                    users.contains(&job.order.user).then(|| (run, revoked(&job.order.user)))
-                }));
-            for (run, problem) in runs {
-                let ending = Ending { status: RunStatus::Cancelled, problem: Some(problem) };
+            let mut runs = Vec::from_iter(
+                self.store
+                    .state
+                    .lock()
+                    .jobs
+                    .iter()
+                    .map(|(&run, job)| (run, job.order.user.clone())),
+            );
+            runs.retain(|(_, user)| users.contains(user));
+            for (run, user) in runs {
+                let ending = Ending { status: RunStatus::Cancelled, problem: Some(revoked(&user)) };
                 self.store.change(run, Change::Stopped(ending)).await?;
             }
             if members.changed().await.is_err() {

@@ -85,7 +85,7 @@ pub enum Change {
     /// This is the assignment's run, as its bench has it at its start or its end.
     Seen {
         part: usize,
-        run: Run,
+        run: Box<Run>,
     },
     Results {
         part: usize,

@@ -486,7 +486,7 @@ class Tools:
         return self._invoke("expect_tests", locals())
 
     def capture_export(self, *, capture: str | None = None, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, ids: Sequence[str | int] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
-        "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file. Without it, the result holds the log, a part at a time."
+        "Export the recording, or a `capture` that a trigger or a test kept, as a log: to the file `path` through hilctl, or else in parts."
         return self._invoke("capture_export", locals())
 
     def list_captures(self, *, trigger: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListCapturesResult:

@@ -78,6 +78,14 @@ fn the_cases_of_a_test_stand_for_it_and_share_its_quarantine() {
 }
 
 #[test]
+fn a_bench_gives_no_verdict_on_the_tests_of_another() {
+    let mut job = job_of(&["a", "b"], 2);
+    place(&mut job, 0);
+    let results = vec![result("b", Status::Pass), result("a", Status::Pass)];
+    assert_eq!(job.record(0, 2, results), [result("a", Status::Pass)]);
+}
+
+#[test]
 fn only_the_labs_excuses_count() {
     let mut job = job_of(&["a", "b", "c"], 1);
     let excused = ["a", "c"].map(|id| (id.to_owned(), Excuse::Quarantined));
