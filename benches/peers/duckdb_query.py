@@ -8,7 +8,7 @@ import json
 import sys
 import time
 
-import duckdb
+import duckdb  # type: ignore[import-not-found]
 
 ROUNDS = 5
 COLUMNS = {

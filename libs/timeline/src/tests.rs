@@ -116,7 +116,10 @@ fn record(random: &mut Random, events: &[Event], folder: &Path) -> Vec<Event> {
         let mut bytes = Vec::new();
         if random.below(3) == 0 {
             let mut writer = Writer::new(&mut bytes, BTreeMap::new()).unwrap();
-            blocks.iter().for_each(|block| writer.write_chunk(block).unwrap());
+            for block in &blocks {
+                block.iter().try_for_each(|event| writer.write(event).map(drop)).unwrap();
+                writer.flush().unwrap();
+            }
             writer.finish().unwrap();
         } else {
             let mut writer = ColumnWriter::new(&mut bytes, BTreeMap::new()).unwrap();

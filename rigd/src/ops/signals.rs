@@ -27,7 +27,10 @@ impl Answer for SignalRead {
     async fn answer(&self, call: &Call<'_>) -> Result<SignalValues, Failure> {
         let SignalRead { bus, since, from, to, cursor, wait, max_interval, limit, .. } = self;
         bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
-        let latest = Latest::new(self.reader(&call.setup.file)?, max_interval.map(|age| age.0));
+        // A window is as old as it asks to be, so its period need not be worked out.
+        let max_age =
+            max_interval.map(|age| age.0).or(self.reads_a_window().then_some(Duration::MAX));
+        let latest = Latest::new(self.reader(&call.setup.file)?, max_age);
         let timeline = &LiveBench::reading(call);
         let start = cursor.map(Start::Cursor).or(since.map(|Span(since)| Start::Since(since)));
         let read = match self.reads_a_window() {

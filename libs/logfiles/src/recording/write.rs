@@ -87,14 +87,6 @@ impl<W: Write> Writer<W> {
         Ok(full)
     }
 
-    /// Writes `events` as a chunk of their own.
-    pub fn write_chunk(&mut self, events: &[Event]) -> io::Result<()> {
-        self.flush()?;
-        self.first = events.first().cloned();
-        events.iter().for_each(|event| self.packer.push(event));
-        self.flush()
-    }
-
     /// Ends the open chunk and hands it to the output. A file can be read up to here.
     pub fn flush(&mut self) -> io::Result<()> {
         self.bytes = 0;

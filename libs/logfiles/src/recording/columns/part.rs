@@ -52,6 +52,11 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
     crc32fast::hash(bytes).to_le_bytes()
 }
 
+#[allow(unexpected_cfgs, reason = "a fuzzer would never get past a checksum")]
+fn is_sound(bytes: &[u8], stored: [u8; 4]) -> bool {
+    cfg!(fuzzing) || checksum(bytes) == stored
+}
+
 pub fn to_record(mut head: Head, body: &[u8]) -> io::Result<Vec<u8>> {
     head.checksums = body.chunks(PAGE).map(checksum).collect();
     let began = head.extent.wall_offset.to_wall(head.extent.first_time);
@@ -76,7 +81,7 @@ impl Part {
         let mut bytes =
             records::read(file, within.start..within.end.min(within.start + USUAL_HEAD))?;
         let prefix = *bytes.first_chunk::<{ MESSAGE_HEAD + 8 }>().ok_or_else(damaged)?;
-        let [.., a, b, c, d, _, _, _, _] = prefix;
+        let [.., a, b, c, d, e, f, g, h] = prefix;
         let head_end = prefix.len() as u64 + u64::from(u32::from_le_bytes([a, b, c, d]));
         let (opcode, length) = records::head_of(&prefix).ok_or_else(damaged)?;
         let end = length.saturating_add(RECORD_HEAD);
@@ -90,7 +95,7 @@ impl Part {
             bytes = records::read(file, within.start..within.start + head_end)?;
         }
         let head = &bytes[prefix.len()..head_end as usize];
-        if !prefix.ends_with(&checksum(head)) {
+        if !is_sound(head, [e, f, g, h]) {
             return Err(damaged());
         }
         let head = postcard::from_bytes(head).map_err(invalid)?;
@@ -112,7 +117,7 @@ impl Part {
         pages.resize(wanted.end.next_multiple_of(PAGE).min(length) - start, 0);
         file.read_exact_at(pages, self.body.start + start as u64).map_err(records::cut_short)?;
         let mut checked = pages.chunks(PAGE).zip(&self.head.checksums[start / PAGE..]);
-        if checked.any(|(page, stored)| checksum(page) != *stored) {
+        if checked.any(|(page, stored)| !is_sound(page, *stored)) {
             return Err(invalid("a checksum is wrong"));
         }
         Ok(&pages[wanted.start - start..wanted.end - start])

@@ -13,8 +13,9 @@ use super::part::{Head, PackedPacket, Part};
 use crate::recording::extent::Extent;
 use crate::recording::records::{MOST_BYTES, invalid};
 
-/// Far above what rigd writes. It bounds what a damaged chunk can make us allocate.
+/// Far above what rigd writes. They bound what a damaged chunk can make us allocate.
 const MOST_EVENTS: usize = 1 << 18;
+const MOST_COLUMNS: usize = 1 << 16;
 
 struct Selected {
     /// Its number among all the chunk's columns.
@@ -116,7 +117,7 @@ impl ChunkReader<'_> {
             let (bus, _) = self
                 .sources
                 .get(source)
-                .filter(|_| number < MOST_EVENTS)
+                .filter(|_| number < MOST_COLUMNS)
                 .ok_or_else(of_no_frame)?;
             self.columns += 1;
             if !has_frames[source] {
