@@ -16,7 +16,10 @@ export function current() {
  * @param {Settings} settings
  */
 export function link(view, settings = lastSettings(view)) {
-  const all = Object.entries({ bench: current().settings.bench, ...settings });
+  const { bench, history } = current().settings;
+  // A run's id means something only in its own history, which is the bench's or its lab's.
+  const isOfRuns = settings.run || settings.show;
+  const all = Object.entries({ bench, history: isOfRuns ? history : null, ...settings });
   const given = all.flatMap(([name, value]) => (`${value ?? ""}` ? [[name, String(value)]] : []));
   const query = String(new URLSearchParams(given)).replaceAll("%2F", "/").replaceAll("%2C", ",");
   return `#${view}${query && `?${query}`}`;
@@ -33,7 +36,7 @@ let pending = 0;
  * @param {Settings} settings
  */
 export function remember(view, settings) {
-  left.set(view, settings);
+  left.set(view, { history: current().settings.history, ...settings });
   const before = location.hash;
   clearTimeout(pending);
   // Browsers refuse an address that changes as often as a pointer moves.

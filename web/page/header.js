@@ -74,7 +74,7 @@ function stopped({ caller, stopped_for }) {
   return [
     problem(
       what,
-      ["Its outputs are safe. Nothing can drive it until somebody resumes."],
+      ["Its outputs are safe. Nothing can drive it until somebody resumes"],
       "doubtful",
     ),
     button("Resume", () => announce(call("rig_resume", {}))),

@@ -18,7 +18,8 @@ export function show({ root, signal }) {
 const benchLink = (bench) => h("a", { href: link("bench", { bench }) }, bench);
 
 /** @param {string | null} run */
-const runLink = (run) => run !== null && h("a", { href: link("runs", { run }) }, `run ${run}`);
+const runLink = (run) =>
+  run !== null && h("a", { href: link("runs", { run, history: "lab" }) }, `run ${run}`);
 
 /** @param {AbortSignal} signal */
 async function lab(signal) {
@@ -44,9 +45,9 @@ async function lab(signal) {
   const all = table(headings, benches, (bench) => {
     const { connected, unavailable, holder, health } = bench;
     const state = !connected ? "offline" : unavailable ? "unavailable" : holder ? "leased" : "free";
-    const labels = Object.entries(bench.labels).map(
-      ([name, values]) => `${name}=${[values].flat().join(",")}`,
-    );
+    const labels = Object.entries(bench.labels)
+      .filter(([name]) => name !== "bench")
+      .map(([name, values]) => `${name}=${[values].flat().join(",")}`);
     return [
       benchLink(bench.name),
       [badge(state), connected && unavailable && h("p", "muted", unavailable)],

@@ -64,7 +64,7 @@ export function show({ root, settings, signal }) {
     render(
       history,
       card(
-        ["History", flakes],
+        [settings.history ? "History of the lab" : "History", flakes],
         rows,
         runs.length === limit && limit < MOST_RUNS && button("Older runs", older),
       ),

@@ -90,6 +90,11 @@ export function ask(request, signal) {
   });
 }
 
+/** @param {Tool} tool @param {object} given */
+function callOf(tool, given) {
+  return { tool, arguments: given, lab_history: current().settings.history === "lab" };
+}
+
 /**
  * @template {Tool} T
  * @param {T} tool
@@ -97,7 +102,7 @@ export function ask(request, signal) {
  * @param {AbortSignal} [signal]
  */
 export function call(tool, given, signal) {
-  return /** @type {Promise<Result<T>>} */ (ask({ call: { tool, arguments: given } }, signal));
+  return /** @type {Promise<Result<T>>} */ (ask({ call: callOf(tool, given) }, signal));
 }
 
 /**
@@ -106,7 +111,7 @@ export function call(tool, given, signal) {
  * @param {object} given
  */
 export async function refusalOf(tool, given) {
-  const outcome = await ask({ allows: { tool, arguments: given } }).catch(Failure.of);
+  const outcome = await ask({ allows: callOf(tool, given) }).catch(Failure.of);
   return outcome instanceof Failure && outcome.type === "permission_denied" ? outcome : null;
 }
 
@@ -118,7 +123,7 @@ export async function refusalOf(tool, given) {
  * @param {string} name
  */
 export async function download(tool, given, name) {
-  const body = JSON.stringify({ tool, arguments: given });
+  const body = JSON.stringify(callOf(tool, given));
   const headers = { "content-type": "application/json" };
   const response = await fetch(`download${query}`, { method: "POST", headers, body });
   if (!response.ok) throw new Failure(await response.json().catch(() => GONE));

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { words } from "./format.js";
 import { Failure } from "./server.js";
-import { refresh } from "./status.js";
+import { refresh, state } from "./status.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 
@@ -82,9 +82,13 @@ export function empty(title, ...advice) {
   return h("div", "empty", h("h2", "", title), h("p", "", ...advice));
 }
 
-/** @param {string} text */
-export const sentence = (text) =>
-  text.replace(/^(?!rigd|hilctl)[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+/** Begins a message with a capital, unless it begins with a name. @param {string} text */
+export function sentence(text) {
+  const [word = ""] = text.match(/^[a-z]+(?= )/) ?? [];
+  const resources = Object.values(state.status ?? {}).flat();
+  const names = ["rigd", "hilctl", "riglab", "ssh", ...resources.map((any) => Object(any).name)];
+  return !word || names.includes(word) ? text : text.charAt(0).toUpperCase() + text.slice(1);
+}
 
 /** Shows a message of the programs, which put names and commands in backticks. @param {string} text */
 export function prose(text) {

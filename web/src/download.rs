@@ -11,27 +11,20 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use rigd_api::ops::{LocalFile, Tool};
 use rigd_base::{Failure, Reply};
+use rigd_project::Project;
 use rigd_project::roots::Roots;
-use rigd_project::{Project, tools};
-use serde::Deserialize;
-use serde_json::{Map, Value};
 
+use crate::call::Call;
 use crate::site::{Choice, Site, Subject};
 
 const PIECE_BYTES: u64 = 256 << 10;
 
-#[derive(Deserialize)]
-pub struct Wanted {
-    tool: String,
-    arguments: Map<String, Value>,
-}
-
 pub async fn serve(
     State(site): State<Arc<Site>>,
     Query(choice): Query<Choice>,
-    Json(wanted): Json<Wanted>,
+    Json(call): Json<Call>,
 ) -> Response {
-    match written(&site, choice, wanted).await {
+    match written(&site, choice, call).await {
         Ok(file) => {
             let body = Body::from_stream(futures::stream::iter(pieces_of(file)));
             ([(header::CONTENT_TYPE, "application/octet-stream")], body).into_response()
@@ -41,9 +34,9 @@ pub async fn serve(
 }
 
 /// The file is whole before any of it is sent, so a failure cannot leave the user with a part.
-async fn written(site: &Site, choice: Choice, wanted: Wanted) -> Result<File, Failure> {
-    let Wanted { tool, mut arguments } = wanted;
-    if !matches!(Tool::named(&tool)?.spec.local_file, Some(LocalFile::Export | LocalFile::Report)) {
+async fn written(site: &Site, choice: Choice, mut call: Call) -> Result<File, Failure> {
+    let tool = &call.tool;
+    if !matches!(Tool::named(tool)?.spec.local_file, Some(LocalFile::Export | LocalFile::Report)) {
         return Err(Failure::invalid_argument(format!("{tool} gives no file"), "call it instead"));
     }
     let no_room = |cause: io::Error| {
@@ -51,12 +44,12 @@ async fn written(site: &Site, choice: Choice, wanted: Wanted) -> Result<File, Fa
     };
     let folder = tempfile::tempdir().map_err(no_room)?;
     let path = folder.path().join("download");
-    arguments.insert("path".into(), path.to_string_lossy().into());
+    call.arguments.insert("path".into(), path.to_string_lossy().into());
     let project = Project { roots: Roots::Anywhere, ..site.project.clone() };
     match site.subject(choice)? {
-        Subject::Log(log) => log.export(project, arguments.into()).await?,
+        Subject::Log(log) => log.export(project, call.arguments.into()).await?,
         Subject::Bench(bench) | Subject::Lab(bench) => {
-            tools::call(&bench, &project, &tool, arguments.into()).await?;
+            call.on(&bench, &project).await?;
         }
     }
     File::open(path).map_err(no_room)

@@ -3,6 +3,7 @@
 //! The server holds no bench logic. It keeps strangers out, passes a page's calls to the table of
 //! operations, and follows the buses on the page's behalf. The page's own files are in `page/`.
 
+mod call;
 mod download;
 mod files;
 mod guard;

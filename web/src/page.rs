@@ -16,13 +16,13 @@ use rigd_api::ops::{Operation, RigStop};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply};
 use rigd_client::lease::{KeeperOptions, USUAL_TTL};
-use rigd_project::tools;
 use rigd_report::lanes::Sheet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::task::{AbortHandle, JoinSet};
 
+use crate::call::Call;
 use crate::site::{Choice, Site, Subject};
 use crate::trace::{Tracer, Window};
 
@@ -45,15 +45,9 @@ struct Numbered {
 enum Request {
     /// Asks what this page shows, and under which name it holds the lease.
     Session {},
-    Call {
-        tool: String,
-        arguments: Value,
-    },
+    Call(Call),
     /// Fails as the call would, if the rig file forbids it. Nothing is done.
-    Allows {
-        tool: String,
-        arguments: Value,
-    },
+    Allows(Call),
     Trace(Window),
     Draw(Sheet),
 }
@@ -138,7 +132,7 @@ impl Page {
         })?;
         match (request, &self.subject) {
             // The stop waits neither for room nor for a lease that is being acquired.
-            (Request::Call { tool, .. }, Subject::Bench(bench)) if tool == RigStop::SPEC.name => {
+            (Request::Call(call), Subject::Bench(bench)) if call.tool == RigStop::SPEC.name => {
                 bench.call_untyped(&RigStop {}).await
             }
             _ if !has_room => Err(Failure::new(
@@ -158,17 +152,19 @@ impl Page {
             }
             (Request::Trace(window), _) => self.tracer.look(window).await,
             (Request::Draw(sheet), _) => Ok(Reply::success(&sheet.draw()?)),
-            (
-                Request::Call { tool, arguments } | Request::Allows { tool, arguments },
-                Subject::Log(log),
-            ) => log.call(&tool, arguments).await,
-            (Request::Call { tool, arguments }, Subject::Bench(bench) | Subject::Lab(bench)) => {
-                let call = tools::call(bench, &self.site.project, &tool, arguments);
+            (Request::Call(call) | Request::Allows(call), Subject::Log(log)) => {
+                log.call(&call.tool, call.arguments.into()).await
+            }
+            (Request::Call(call), Subject::Bench(bench) | Subject::Lab(bench)) => {
+                let call = call.on(bench, &self.site.project);
                 let Some(keeper) = &bench.lease_source().keeper else { return call.await };
                 Ok(keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await)
             }
-            (Request::Allows { tool, arguments }, Subject::Bench(bench) | Subject::Lab(bench)) => {
-                let refusal = bench.connect().await?.refusal_of(&tool, &arguments).await?;
+            (
+                Request::Allows(Call { tool, arguments, .. }),
+                Subject::Bench(bench) | Subject::Lab(bench),
+            ) => {
+                let refusal = bench.connect().await?.refusal_of(&tool, &arguments.into()).await?;
                 refusal.map_or_else(|| Ok(Reply::success(&json!({}))), Err)
             }
         }

@@ -75,6 +75,16 @@ def test_a_lab_shows_holders_and_its_queue_and_leads_into_a_bench(programs, page
     programs.start(*hilctl, "run", "brake.yaml", "--on", "bench=bench-1")
     expect(card(page, "Queue of 1")).to_contain_text("brake")
 
+    # This is the lab's second run, and the first of its bench.
+    programs.write("fails.yaml", SUITE.format(least=80, within="1s"))
+    programs.start(*hilctl, "run", "fails.yaml", "--on", "bench=bench-3")
+    page.get_by_role("link", name="Runs").click()
+    page.get_by_role("button", name="Run 2").click()
+    page.get_by_role("link", name="Open in the timeline").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("bench-3")
+    expect(page.locator("rect.accepted")).to_contain_text("80")
+
+    page.get_by_role("link", name="Lab").click()
     page.get_by_role("link", name="bench-2").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("bench-2")
     page.get_by_role("link", name="Drive").click()

@@ -51,7 +51,7 @@ export function firmwarePanel({ targets }) {
     return call("debug_halt", named);
   };
   const showHalt = () =>
-    panel.run(halt, ({ summary, stop }) => [problem(summary, [], "good"), stop && backtrace(stop)]);
+    panel.run(halt, ({ summary, stop }) => [problem(summary, [], ""), stop && backtrace(stop)]);
   panel.choices.append(
     button("Reset", () => panel.run(() => call("reset_target", { target: target.value }))),
     button("Halt", showHalt, { title: "Halt the core, and show its backtrace" }),

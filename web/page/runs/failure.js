@@ -56,7 +56,7 @@ export function testDetails(result, attempt) {
   const { errors, steps, logs, evidence } = attempt;
   const href = link("timeline", {
     ...testSettings(result),
-    ...(result.bench && { bench: result.bench }),
+    ...(result.bench && { bench: result.bench, history: "lab" }),
   });
   const lines = evidence.console.map(
     ({ t, port, own, text }) =>

@@ -64,7 +64,7 @@ export function showRun(root, { run: run_id = "", test, suite, iteration = "1" }
         "span",
         "clipped",
         result.excuse && `[${result.excuse}] `,
-        result.bench && `on ${result.bench} `,
+        result.bench && `[${result.bench}] `,
         result.reason,
       ),
     ];

@@ -55,11 +55,10 @@ export async function recording({ buses, ports }, leaving) {
       );
       [first, last, askedAt] = [all.first, all.last, now];
 
-      /** @type {Lane[]} */
       const plots = all.signals.flatMap(({ traces, factor, problem }, index) => {
         const key = signals[index] ?? "";
-        if (problem) return [{ ...plot(key, undefined, []), note: problem }];
-        return traces.map((trace) => ({ ...plot(key, trace, all.gaps), factor }));
+        const found = traces.map((trace) => ({ ...plot(key, trace, all.gaps), factor }));
+        return problem ? [{ ...plot(key, undefined, []), factor, note: problem }] : found;
       });
       /** @param {string} name @param {Mark[]} marks @returns {Lane} */
       const lane = (name, marks) => {
