@@ -141,9 +141,8 @@ fn each_reader_takes_a_span_of_a_log() {
     let bench = folder_with(&drive(0));
     let on = |line: &str| run(&mut on_log(&bench, line));
     assert_eq!(on("capture --from 0:59:58 --to 1:00:01").success(), drive(0)[58..61].concat());
-    let window =
-        run(on_log(&bench, "capture --dbc car.dbc --format csv --pre 1s --post 1s --trigger")
-            .arg("Brake == On for 3s"));
+    let window = run(on_log(&bench, "capture --dbc car.dbc --format csv --pre 1s --post 1s")
+        .args(["--trigger", "Brake == On for 3s"]));
     assert!(window.stderr.contains(&format!("Triggered at {}.0", MIDNIGHT + 1)), "{window:?}");
     assert_eq!(window.success().lines().count(), 1 + 3 * 2);
     assert_fails(&on("capture -o a.log"), 2, "it is the input");

@@ -1,6 +1,7 @@
 //! How long a frame occupies the bus (ISO 11898-1), with the stuff bits that its own content needs.
 
 use std::num::NonZeroU32;
+use std::sync::LazyLock;
 
 use crate::{CanFrame, FrameFormat};
 
@@ -39,7 +40,7 @@ fn classic(frame: &CanFrame, remote: bool) -> WireBits {
     stream.push(0, 2);
     stream.push_payload(frame);
     stream.push(stream.crc.into(), 15);
-    WireBits { nominal: stream.bits + TRAILER_BITS, fast: 0 }
+    WireBits { nominal: stream.bits() + TRAILER_BITS, fast: 0 }
 }
 
 fn fd(frame: &CanFrame, brs: bool, esi: bool) -> WireBits {
@@ -48,11 +49,11 @@ fn fd(frame: &CanFrame, brs: bool, esi: bool) -> WireBits {
         stream.push(0, 1); // IDE
     }
     stream.push(0b100 | u32::from(brs), 3); // FDF, res, BRS
-    let arbitration = stream.bits;
+    let arbitration = stream.bits();
     stream.push(esi.into(), 1);
     stream.push_payload(frame);
     // The fixed stuff bit that opens the CRC field stands in for a dynamic one due there.
-    let data_phase = stream.bits - arbitration - u32::from(stream.ends_in_stuff_bit);
+    let data_phase = stream.bits() - arbitration - u32::from(stream.stuffing.ends_in_stuff_bit);
     let (crc, fixed_stuff) = if frame.data().len() > 16 { (21, 7) } else { (17, 6) };
     let stuff_count = 4;
     let data_phase = data_phase + stuff_count + crc + fixed_stuff;
@@ -64,12 +65,45 @@ fn fd(frame: &CanFrame, brs: bool, esi: bool) -> WireBits {
     }
 }
 
-#[derive(Default)]
-struct BitStream {
-    bits: u32,
+/// How many bits have been sent, and what decides where the next stuff bit goes.
+#[derive(Clone, Copy, Default)]
+struct Stuffing {
+    bits: u16,
     level: bool,
     run: u8,
     ends_in_stuff_bit: bool,
+}
+
+impl Stuffing {
+    const fn after(self, bit: bool) -> Self {
+        match if bit == self.level { self.run + 1 } else { 1 } {
+            5 => Self { bits: self.bits + 2, level: !bit, run: 1, ends_in_stuff_bit: true },
+            run => Self { bits: self.bits + 1, level: bit, run, ends_in_stuff_bit: false },
+        }
+    }
+}
+
+const fn crc_after(crc: u16, bit: bool) -> u16 {
+    ((crc << 1) & 0x7fff) ^ if bit != (crc & 0x4000 != 0) { CRC15_POLYNOMIAL } else { 0 }
+}
+
+/// For each byte: what it does to a CRC of zero, and to the stuffing at `2 * run + level`. The load
+/// of a day is worked out from some hundred million frames, which takes too long bit by bit.
+static BYTES: LazyLock<[(u16, [Stuffing; 10]); 256]> = LazyLock::new(|| {
+    std::array::from_fn(|byte| {
+        let bits = || (0..8).rev().map(|position| byte >> position & 1 == 1);
+        let before =
+            |at: usize| Stuffing { level: at % 2 == 1, run: at as u8 / 2, ..Stuffing::default() };
+        (
+            bits().fold(0, crc_after),
+            std::array::from_fn(|at| bits().fold(before(at), Stuffing::after)),
+        )
+    })
+});
+
+#[derive(Default)]
+struct BitStream {
+    stuffing: Stuffing,
     crc: u16,
 }
 
@@ -97,20 +131,21 @@ impl BitStream {
         }
     }
 
+    fn bits(&self) -> u32 {
+        self.stuffing.bits.into()
+    }
+
+    #[inline]
     fn push(&mut self, value: u32, width: u32) {
-        for position in (0..width).rev() {
+        for position in (width / 8 * 8..width).rev() {
             let bit = (value >> position) & 1 == 1;
-            let feedback = bit != (self.crc & 0x4000 != 0);
-            self.crc = ((self.crc << 1) & 0x7fff) ^ if feedback { CRC15_POLYNOMIAL } else { 0 };
-            self.run = if bit == self.level { self.run + 1 } else { 1 };
-            self.level = bit;
-            self.bits += 1;
-            self.ends_in_stuff_bit = self.run == 5;
-            if self.ends_in_stuff_bit {
-                self.bits += 1;
-                self.level = !bit;
-                self.run = 1;
-            }
+            (self.stuffing, self.crc) = (self.stuffing.after(bit), crc_after(self.crc, bit));
+        }
+        for byte in (0..width / 8).rev().map(|index| usize::from((value >> (8 * index)) as u8)) {
+            let Stuffing { bits, level, run, .. } = self.stuffing;
+            let added = BYTES[byte].1[usize::from(2 * run + u8::from(level))];
+            self.stuffing = Stuffing { bits: bits + added.bits, ..added };
+            self.crc = ((self.crc << 8) & 0x7fff) ^ BYTES[usize::from(self.crc >> 7) ^ byte].0;
         }
     }
 }

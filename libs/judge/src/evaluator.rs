@@ -7,8 +7,9 @@ mod tracker;
 use std::time::Duration;
 
 use rigd_base::text::{printable, shortened};
-use rigd_frames::{Event, MonoTime};
+use rigd_frames::{Body, Event, MonoTime};
 use rigd_rigfile::condition::{Condition, Logic};
+use rigd_signals::Pace;
 
 pub use self::tracker::{Doubt, Truth};
 use self::tracker::{Due, Passed, Phase, Tracker};
@@ -73,6 +74,8 @@ pub struct Evaluator {
     terms: Vec<Truth>,
     /// The latest time at which anything is known to have changed, or a stopped signal still came.
     known_until: MonoTime,
+    /// Nothing is due before this time, so most events need not look.
+    calm_until: MonoTime,
 }
 
 fn evaluate(
@@ -104,6 +107,7 @@ impl Evaluator {
             truth: Truth::Unknown,
             now: None,
             known_until: MonoTime::MIN,
+            calm_until: MonoTime::MIN,
         }
     }
 
@@ -128,7 +132,10 @@ impl Evaluator {
 
     /// A gap is recorded after it began. The sooner it is noted, the less is taken for known.
     pub fn note_gap(&mut self, event: &Event) {
-        self.trackers.iter_mut().for_each(|tracker| tracker.note_gap(event));
+        if matches!(event.body, Body::Gap(_)) {
+            self.trackers.iter_mut().for_each(|tracker| tracker.note_gap(event));
+            self.calm_until = MonoTime::MIN;
+        }
     }
 
     /// Tells that there is no further event before `place`.
@@ -138,9 +145,15 @@ impl Evaluator {
             self.now = Some(place);
             self.update(Cause::Time, listener);
         }
-        while let Some((due, index)) =
-            self.due().filter(|(due, _)| *due < (place.time, Phase::Events))
-        {
+        while place.time >= self.calm_until {
+            let next = self.due();
+            let Some((due, index)) = next.filter(|(due, _)| *due < (place.time, Phase::Events))
+            else {
+                // An event that changes no term makes nothing due sooner than the shortest pause.
+                let due = next.map_or(MonoTime::MAX, |((time, _), _)| time);
+                self.calm_until = due.min(place.time + Pace::SHORTEST_PAUSE);
+                break;
+            };
             self.move_to(due.0);
             match index.and_then(|index| self.trackers[index].pass(due)) {
                 Some(Passed::Text(text)) => self.tell_late_text(text, listener),
@@ -251,6 +264,7 @@ impl Evaluator {
     }
 
     fn update(&mut self, cause: Cause, listener: &mut Listener<'_>) {
+        self.calm_until = MonoTime::MIN;
         let (place, mut index) = (self.place(), 0);
         let Self { trackers, logic, timers, .. } = self;
         let truth = evaluate(logic, trackers, &mut |truth, duration| {

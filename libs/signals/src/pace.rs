@@ -6,7 +6,6 @@ use std::time::Duration;
 use rigd_frames::MonoTime;
 
 const MISSED_PERIODS: u32 = 3;
-const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 /// What was not yet being sent when watching began has so long for its first frame, since a device
 /// that has just been switched on must boot.
 const STARTING_PAUSE: Duration = Duration::from_millis(100);
@@ -35,6 +34,9 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// A pause of this length is allowed at any period.
+    pub const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+
     /// `pages` is the number of the message's frames among which one has the signal.
     pub fn new(cycle_time: Option<Duration>, pages: u32) -> Self {
         let declared = cycle_time.map(|time| time.saturating_mul(pages));
@@ -114,7 +116,7 @@ impl Pace {
     /// The longest pause by what has been seen, however little that is.
     pub fn longest_pause_so_far(&self) -> Duration {
         let periods = self.period().unwrap_or_default().saturating_mul(MISSED_PERIODS);
-        self.given.unwrap_or(periods.max(SHORTEST_PAUSE).max(self.least))
+        self.given.unwrap_or(periods.max(Self::SHORTEST_PAUSE).max(self.least))
     }
 
     /// For one who has watched since `began`: when the present pause began, and how long it may

@@ -10,7 +10,9 @@ use crate::DEMO;
 
 /// The indices of the events at which it fires. They come a millisecond apart.
 fn fired(condition: &str, events: &[(&str, Body)]) -> Vec<u64> {
-    let mut detector = Detector::new(Condition::parse(condition, &DEMO).unwrap());
+    let mut rig = DEMO.clone();
+    rig.can.insert("can1".parse().unwrap(), Default::default());
+    let mut detector = Detector::new(Condition::parse(condition, &rig).unwrap());
     let mut firings = Vec::new();
     for (index, (resource, body)) in (0..).zip(events) {
         let event = Event {

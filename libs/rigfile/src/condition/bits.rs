@@ -55,10 +55,12 @@ impl Bits {
     }
 
     /// Returns `None` if the frame is too short.
+    #[inline]
     pub fn value_in(&self, data: &[u8]) -> Option<u8> {
         Some(data.get(self.byte)? >> self.shift & self.mask)
     }
 
+    #[inline]
     pub fn holds_for(&self, value: u8) -> bool {
         self.accepted.contains(&value.cmp(&self.reference))
     }

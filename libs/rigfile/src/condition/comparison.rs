@@ -45,9 +45,11 @@ impl Comparison {
         Ok(Self { reader: reader.naming(named), accepted, references })
     }
 
+    #[inline]
     pub fn holds_for(&self, value: Value) -> bool {
-        let mut orderings = self.references.iter().filter_map(|&other| value.compare(other));
-        let ordering = orderings.clone().find(|ordering| ordering.is_eq()).or(orderings.next());
+        // Several references are only tested for equality, so any one that is equal decides.
+        let orderings = self.references.iter().filter_map(|&other| value.compare(other));
+        let ordering = orderings.min_by_key(|ordering| ordering.is_ne());
         ordering.is_some_and(|ordering| self.accepted.contains(&ordering))
     }
 }
