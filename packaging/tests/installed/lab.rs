@@ -14,7 +14,8 @@ fn the_services_of_a_lab_carry_a_call_as_the_manual_says() {
     let blocks = section.split("```sh\n").skip(1).take(2);
     let commands: String = blocks.map(|block| block.split_once("```").unwrap().0).collect();
     start_service(Some(WRITABLE_RIG));
-    sh("ln -sf \"$(command -v nats-server)\" /usr/local/bin/");
+    // The service sees no home folder, where the tests keep their server.
+    sh("cp \"$(command -v nats-server)\" /usr/local/bin/");
     sh(&format!("cd /tmp\n{}", commands.replace("sudo ", "").replace("labhost", "127.0.0.1")));
 
     let send = "hilctl --lab /tmp/ann.lab --bench bench-1 send vcan0 123#11";

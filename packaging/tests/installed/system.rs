@@ -54,7 +54,7 @@ pub struct Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         if thread::panicking() {
-            eprintln!("--- the journal\n{}", attempt("journalctl -u rigd -n 40").stdout);
+            eprintln!("--- the journal\n{}", attempt("journalctl -u 'rig*' -n 40").stdout);
         }
     }
 }

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import inspect
 import dataclasses
+import inspect
 import os
 from collections.abc import Generator, Iterator
 from typing import Any
