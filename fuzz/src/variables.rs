@@ -33,7 +33,11 @@ fn inspect(
 }
 
 fn running() -> Scope {
-    Scope { max_size: 1 << 20, memory: Vec::from([0..0x4000_0000]), ..Scope::default() }
+    Scope {
+        max_size: 1 << 20,
+        memory: vec![0..0x4_0000, 0x2000_0000..0x2000_4000],
+        ..Scope::default()
+    }
 }
 
 /// Reads some symbols of an ELF, and the locals in the middle of some of its functions.

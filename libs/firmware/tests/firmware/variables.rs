@@ -39,8 +39,11 @@ impl Board {
             let section = file.section_by_name(name).unwrap();
             (section.address(), [section.data().unwrap(), &[0; 2048]].concat())
         });
-        let scope =
-            Scope { max_size: 1 << 20, memory: Vec::from([0..0x4000_0000]), ..Scope::default() };
+        let scope = Scope {
+            max_size: 1 << 20,
+            memory: vec![0..0x4_0000, 0x2000_0000..0x2000_4000],
+            ..Scope::default()
+        };
         Self { elf, scope, memory: memory.into(), reads: RefCell::default() }
     }
 

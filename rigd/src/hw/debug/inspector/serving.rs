@@ -34,9 +34,12 @@ fn hear<T: DeserializeOwned>() -> Option<T> {
     serde_json::from_str(&line).ok()
 }
 
-/// The SVD that was last read, with its path and the time of its last change.
+/// A file's path, and the time of its last change.
+type Version = (PathBuf, SystemTime);
+
+/// The SVD that was last read.
 #[derive(Default)]
-struct KeptSvd(RefCell<Option<((PathBuf, SystemTime), Rc<Peripherals>)>>);
+struct KeptSvd(RefCell<Option<(Version, Rc<Peripherals>)>>);
 
 impl KeptSvd {
     fn get(&self, path: &Path) -> Result<Rc<Peripherals>, Failure> {
