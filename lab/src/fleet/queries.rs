@@ -57,7 +57,8 @@ impl Fleet {
         let waiting = self.pool.read(|placement| placement.why_run_waits(id));
         let run = self.run(id.into()).await?;
         let (planned, benches) = job.unwrap_or((Some(run.totals.total), String::new()));
-        let on = (!benches.is_empty()).then(|| format!("running on {benches}"));
+        let doing = if run.status == RunStatus::Queued { "starting" } else { "running" };
+        let on = (!benches.is_empty()).then(|| format!("{doing} on {benches}"));
         let current = Vec::from_iter(on.into_iter().chain(waiting)).join(", and ");
         let current = if current.is_empty() { "starting".to_owned() } else { printable(&current) };
         let state = match &run.gate {

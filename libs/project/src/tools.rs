@@ -7,8 +7,8 @@ mod run_suite;
 
 use futures::future::BoxFuture;
 use rigd_api::ops::{
-    CaptureExport, ClientRequest, CreateSchedule, GetRunReport, Json, LocalFile, Operation,
-    RunTestSuite, Side, Tool, TriggerRun,
+    CaptureExport, ClientRequest, CreateSchedule, GetRunReport, Json, LeaseAcquire, LocalFile,
+    Operation, RunTestSuite, Side, Spec, Tool, TriggerRun,
 };
 use rigd_base::Reply;
 
@@ -24,6 +24,15 @@ pub fn call<'a>(
     // Unboxed, each future around this one would hold a copy of its size.
     Box::pin(async move {
         let spec = Tool::named(tool).ok().map(|tool| &tool.spec);
+        let is_unpicked =
+            bench.connector().any_bench().is_some() && bench.connector().lab_bench().is_none();
+        let ends_something =
+            |spec: &Spec| spec.takes_control() && spec.name != LeaseAcquire::SPEC.name;
+        if is_unpicked && spec.is_some_and(ends_something) {
+            let summary =
+                format!("{tool} would go to any bench of the lab, since none has been used yet");
+            return Err(Failure::invalid_argument(summary, "name the bench with --bench"));
+        }
         let of_runs = spec.filter(|spec| spec.of_lab && spec.side == Side::Daemon).map(|spec| {
             add_selector(bench, spec.name, &mut arguments);
             bench.of_runs()

@@ -23,6 +23,7 @@ fn a_run_goes_to_a_bench_that_matches_and_the_impossible_is_refused() {
         ("status --on bord=a", "did you mean `board`?"),
         ("run wrong.yaml", "wrong.yaml:3"),
         ("stop", "--bench"),
+        ("call rig_stop", "--bench"),
     ] {
         let refused = ann.run(line);
         assert_has(&refused.stderr, why);
@@ -137,17 +138,17 @@ fn pytest_takes_a_bench_that_matches_and_goes_by_the_labs_quarantine() {
         )
     };
     ann.write("test_it.py", &(check("good", 4) + &check("bad", 6)));
-    let pytest = || {
-        let mut command = Command::new("python3");
-        command
-            .args(["-m", "pytest", "-p", "rigd.pytest_plugin", "--rig-on=board=b", "--rig-wait=1m"])
-            .env("RIGD_LAB", &ann.file);
-        command.env("PYTHONPATH", rigd_testkit::workspace().join("python/src"));
-        command.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
+    let with_python = |command: &mut Command| {
         let programs = rigd_testkit::binary("hilctl").with_file_name("");
-        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
-        run(command.env("PATH", path).current_dir(ann.project.path()))
+        command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        command.env("PYTHONPATH", rigd_testkit::workspace().join("python/src"));
+        command
+            .env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+            .env("PYTEST_PLUGINS", "rigd.pytest_plugin");
+        run(command.env("RIGD_LAB", &ann.file).current_dir(ann.project.path()))
     };
+    let options = ["-m", "pytest", "--rig-on=board=b", "--rig-wait=1m"];
+    let pytest = || with_python(Command::new("python3").args(options));
     assert_eq!(pytest().code, Some(1));
     wait_until("the run to be adopted", || {
         ann.call("list_runs", json!({}))["runs"][0]["rig_id"] == "b2"
@@ -158,4 +159,11 @@ fn pytest_takes_a_bench_that_matches_and_goes_by_the_labs_quarantine() {
         b2.daemon.ok("list_quarantine", json!({}))["tests"] != json!([])
     });
     pytest().success();
+
+    // These tests drive nothing, and must leave their bench in the pool all the same.
+    ann.write("py.yaml", "suite: {name: py}\nframework: pytest\npath: test_it.py");
+    let started = with_python(&mut ann.command("run py.yaml --test test_good --on board=a"));
+    assert_has(&started.stderr, "Using the bench b1");
+    started.success();
+    assert_has(&ann.run("run one.yaml --on board=a").success(), "on b1");
 }
