@@ -41,7 +41,7 @@ fn a_full_disk_stops_the_recording_and_not_the_capture() {
     let _disk = small_disk(&bench);
     let mut daemon = bench.start();
     let wire = Candump::start(BUS);
-    // Random, so that they need more than is left of the segment's last page.
+    // Random, so that they need more than is left of the segment's reserved room.
     let send_thousand = || exec(&format!("taskset -c 0 cangen {BUS} -g 0 -n 1000 -L 8"));
     send_thousand();
     account_for(&daemon, 1000);
@@ -79,6 +79,9 @@ fn it_starts_on_a_full_disk() {
     daemon.wait_for_sync();
     daemon.process.kill();
 
+    // Repair would give the segment's reserved room back, and the disk would not be full.
+    let segment = fs::File::options().write(true).open(&daemon.bench.recordings()[0]).unwrap();
+    segment.set_len(4096).unwrap();
     fill(&daemon.bench);
     daemon.restart();
     cansend(BUS, "002#");
