@@ -51,6 +51,7 @@ export function show({ root, settings, signal }, status) {
   let [paused, restart] = [false, false];
   /** @type {Sight | undefined} */
   let sight;
+  let answered = "";
 
   const pause = button("Pause", () => setPaused(!paused), { title: "Space", hidden: !isLive });
   /** @param {boolean} value */
@@ -90,8 +91,11 @@ export function show({ root, settings, signal }, status) {
       ids: ids.inView(),
       frames: last,
     };
+    // What is paused, and a log, change only when the page asks for other rows.
+    if (!follows && JSON.stringify(window) === answered) return;
     restart = false;
     sight = /** @type {Sight} */ (await ask({ trace: window }, signal));
+    answered = JSON.stringify(window);
     ids.show(
       sight.ids.total,
       sight.ids.first,

@@ -12,6 +12,7 @@ import { Viewport } from "./span.js";
 /** @import { Source, Span, Step } from "../types.js" */
 
 const MOST_SIGNALS = 32;
+const MOST_SAMPLES = 6000;
 const LIVE_PAUSE_MILLISECONDS = 150;
 const RETRY_MILLISECONDS = 1000;
 const HINT =
@@ -139,7 +140,12 @@ export class TimelineView {
     const { source, lanes, viewport } = this;
     const [span, { end: present }] = [viewport.span, source.extent()];
     if (!this.#isOutdated && !viewport.isFollowing) return;
-    const sheet = await source.read(span, [...this.keys], Math.round(2 * lanes.width), abort);
+    const sheet = await source.read(
+      span,
+      [...this.keys],
+      Math.min(2 * lanes.width, MOST_SAMPLES),
+      abort,
+    );
     sheet.lanes.push(...this.finder.lanes(span));
     await lanes.draw(sheet, span, abort);
     // A span that reaches past the present will have more to show.

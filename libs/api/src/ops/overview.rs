@@ -23,7 +23,7 @@ pub struct GetOverview {
     pub frames: bool,
 }
 
-/// Each `t` and each `until` is in seconds since the Unix epoch.
+/// Each `t` and each `until` is in seconds since the Unix epoch, by the clock at the span's start.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     pub summary: String,

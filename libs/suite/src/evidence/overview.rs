@@ -10,12 +10,14 @@ use std::time::Duration;
 use rigd_api::moment::Exact;
 use rigd_api::ops::{GetOverview, Overview, TracedSignal};
 use rigd_api::runs::{ConsoleLine, FaultSpan};
-use rigd_api::view::{EventKind, EventView, caveats};
+use rigd_api::view::{ClockView, EventKind, EventView, caveats};
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_bench::past::{self, Source};
 use rigd_frames::stored::Schema;
-use rigd_frames::{Body, Event, FrameFormat, MonoTime, Name, Origin, Selection, WallTime};
+use rigd_frames::{
+    Body, Event, FrameFormat, MonoTime, Name, Origin, Selection, WallOffset, WallTime,
+};
 use rigd_judge::stretch::{Place, Stretch};
 use rigd_rigfile::RigFile;
 
@@ -70,7 +72,9 @@ pub async fn overview(request: &GetOverview, source: &Source<'_>) -> Result<Over
         ControlFlow::Continue(())
     };
     past.read(selection, &span, WIDEST_MARGIN, &mut observe).await?;
-    let gaps = past::listed(&past.gaps(&[], from, Duration::ZERO).await?, &span);
+    let mut gaps = past.gaps(&[], from, Duration::ZERO).await?;
+    gaps.iter_mut().for_each(|gap| gap.wall_offset = from.wall_offset);
+    let gaps = past::listed(&gaps, &span);
 
     let mut overview = seen.finish(extent.first, extent.last);
     let [lines, events] = [(overview.lines.len(), "line"), (overview.events.len(), "event")]
@@ -78,6 +82,15 @@ pub async fn overview(request: &GetOverview, source: &Source<'_>) -> Result<Over
     overview.summary =
         format!("{}: {lines}, {events}{}", past.span_in_words(&span), caveats(&gaps, false));
     Ok(Overview { gaps, ..overview })
+}
+
+/// All times count by the clock at the span's start, so that a step of the clock tears no axis.
+fn view_of(event: &Event, wall_offset: WallOffset) -> EventView {
+    let timestamp = wall_offset.to_wall(event.time).as_secs_f64();
+    match EventView::from(event) {
+        EventView::Clock(step) => EventView::Clock(ClockView { timestamp, ..step }),
+        _ => EventView::from(&Event { wall_offset, ..event.clone() }),
+    }
 }
 
 struct Seen<'a> {
@@ -158,11 +171,12 @@ impl<'a> Seen<'a> {
             _ => Name::rig(),
         };
         self.note_fault(event);
-        let share = self.share(self.timestamp(event.time));
+        let (share, wall_offset) =
+            (self.share(self.timestamp(event.time)), self.span.from.wall_offset);
         self.events
             .entry((lane, EventKind::of(&event.body) as u8))
             .or_default()
-            .add(share, || event.into());
+            .add(share, || view_of(event, wall_offset));
     }
 
     fn add_text(&mut self, event: &Event, bytes: &[u8], origin: Origin) {
