@@ -25,6 +25,7 @@ impl Operation for GetCoreDump {
         r#"{"capture": "run1_1"}"#,
     )
     .off_the_rig()
+    .shorthand("capture")
     .unlisted();
     type Response = CoreDump;
 }
