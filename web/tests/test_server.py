@@ -1,6 +1,8 @@
 """Who is served, and what ends with the server."""
 
 import http.client
+import os
+import shutil
 import socket
 import subprocess
 from urllib.parse import urlsplit
@@ -112,3 +114,25 @@ def test_a_bookmark_outlasts_the_server_if_its_port_does(programs, page):
     assert other.goto(bookmark).status == 403
     other.get_by_role("link").click()
     expect(other.locator(".ids .space [role=row]")).to_have_count(1)
+
+
+def test_a_bench_is_shown_and_driven_over_ssh(programs, page, monkeypatch):
+    programs.rigd()
+    folder = programs.folder
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / "key"], check=True)
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    settings = f"HostKey {folder}/key\nAuthorizedKeysFile {folder}/key.pub\nStrictModes no\n"
+    programs.write("sshd_config", settings)
+    programs.write("known", "bench " + (folder / "key.pub").read_text())
+    # This ssh knows one host, which is an sshd that it starts on a pipe.
+    options = f"-F none -i {folder}/key -o UserKnownHostsFile={folder}/known"
+    options += f" -o 'ProxyCommand=/usr/sbin/sshd -i -f {folder}/sshd_config'"
+    programs.write("ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} {options} "$@"\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+
+    page.goto(programs.ui("--ssh", "bench", "--socket", programs.socket) + "#drive")
+    enter(page.get_by_label("Find a signal to set"), "brightness")
+    enter(page.get_by_label("Brightness", exact=True), "12.5")
+    page.get_by_role("link", name="Trace").click()
+    expect(page.get_by_role("table", name="Ids")).to_contain_text("Brightness12.5 %")

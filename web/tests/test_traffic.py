@@ -111,6 +111,8 @@ def test_a_log_is_searched_zoomed_to_a_frame_bookmarked_and_exported(programs, p
         expect(page.locator(".plot").last).to_contain_text(name, ignore_case=True)
     expect(lane(page, 0).locator("rect.gap")).to_have_count(1)
     expect(lane(page, 0).locator("polyline")).to_have_count(2)
+    # No value is missed before the log begins, or after it ends.
+    expect(lane(page, 0).locator("rect.hole")).to_have_count(1)
     expect(lane(page, 1).locator(".caption").first).to_have_text("Park")
 
     enter(page.get_by_label("Find"), "Sped > 19")

@@ -51,7 +51,7 @@ pub async fn overview(request: &GetOverview, source: &Source<'_>) -> Result<Over
     let from = Place { time: from.time.max(first), ..from };
     let span = Stretch { from, to, asked_from: None };
     let points = request.limit.unwrap_or(POINTS);
-    let follow = |name: &String| Followed::new(name, rig, &span, points);
+    let follow = |name: &String| Followed::new(name, rig, &span, extent.first.time, points);
     let mut seen =
         Seen::new(rig, span, request.frames, request.signals.iter().map(follow).collect());
 

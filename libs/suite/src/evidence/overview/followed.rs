@@ -36,11 +36,11 @@ enum Subject<'a> {
 }
 
 impl<'a> Followed<'a> {
+    /// Nothing was due before `first`, where the recording begins.
     pub fn new(
         name: &str,
         rig: &'a RigFile,
-        span: &Stretch,
-        points: usize,
+        span: &Stretch, first: MonoTime, points: usize,
     ) -> Result<Self, Failure> {
         let (subject, period) = if let Some(traced) = TracedChannel::of(name, rig, points) {
             (Subject::Sampled(traced), rig.sampled(name).map(|sampled| sampled.period()))
@@ -60,7 +60,8 @@ impl<'a> Followed<'a> {
         };
         let margin =
             period.map_or(WIDEST_MARGIN, |period| period.saturating_mul(3).min(WIDEST_MARGIN));
-        Ok(Self { subject, began: span.from.time - margin, ended: span.to.time + margin })
+        let began = (span.from.time - margin).max(first).min(span.from.time);
+        Ok(Self { subject, began, ended: span.to.time + margin })
     }
 
     pub fn selection(&self, rig: &RigFile) -> Selection {
