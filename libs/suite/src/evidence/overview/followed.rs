@@ -40,7 +40,9 @@ impl<'a> Followed<'a> {
     pub fn new(
         name: &str,
         rig: &'a RigFile,
-        span: &Stretch, first: MonoTime, points: usize,
+        span: &Stretch,
+        first: MonoTime,
+        points: usize,
     ) -> Result<Self, Failure> {
         let (subject, period) = if let Some(traced) = TracedChannel::of(name, rig, points) {
             (Subject::Sampled(traced), rig.sampled(name).map(|sampled| sampled.period()))
