@@ -59,6 +59,7 @@ fn show_those_with_history(manual: &str) -> Vec<String> {
     // These need a target, a run with Python tests, or a lab.
     let needs_more = |tool: &str| {
         tool.starts_with("debug_")
+            || tool.starts_with("gdb_")
             || ["expect_crash", "expect_tests", "get_core_dump", "next_test"].contains(&tool)
             || ["register_rig", "lab_status", "drain_bench", "pick_bench"].contains(&tool)
     };
