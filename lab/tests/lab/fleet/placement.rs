@@ -130,7 +130,7 @@ fn an_agent_keeps_to_one_bench_and_its_run_borrows_its_lease() {
 #[ignore = "needs the Python packages of tools/requirements.txt"]
 fn pytest_takes_a_bench_that_matches_and_goes_by_the_labs_quarantine() {
     let lab = Lab::start();
-    let (_b1, b2) = (bench(&lab, "b1", "a"), bench(&lab, "b2", "b"));
+    let (b1, b2) = (bench(&lab, "b1", "a"), bench(&lab, "b2", "b"));
     let ann = User::new(&lab, "ann");
     let check = |name, low| {
         format!(
@@ -162,8 +162,7 @@ fn pytest_takes_a_bench_that_matches_and_goes_by_the_labs_quarantine() {
 
     // These tests drive nothing, and must leave their bench in the pool all the same.
     ann.write("py.yaml", "suite: {name: py}\nframework: pytest\npath: test_it.py");
-    let started = with_python(&mut ann.command("run py.yaml --test test_good --on board=a"));
-    assert_has(&started.stderr, "Using the bench b1");
-    started.success();
+    with_python(&mut ann.command("run py.yaml --test test_good --on board=a")).success();
+    assert_eq!(b1.daemon.ok("list_runs", json!({}))["runs"][0]["framework"], "pytest");
     assert_has(&ann.run("run one.yaml --on board=a").success(), "on b1");
 }
