@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use rigd_base::pattern::{Pattern, Search};
+use rigd_diag::j1939::{Inquiry, Message, Node, NodeName, Offer, Report, Sender};
 use rigd_diag::uds::dtc;
-use rigd_diag::{Exchange, Server, UdsConfig};
+use rigd_diag::{Dialogue, Exchange, Server, UdsConfig, doip};
+use rigd_frames::j1939::Header;
 use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq, WallOffset};
 use rigd_probe::Memory;
 use rigd_probe::probe_rs::Error;
@@ -75,6 +77,40 @@ pub fn diagnostics(mut bytes: &[u8]) {
             ecu.receive(&frame, now);
             tester.receive(&frame.with_id(response_id), now);
         }
+    }
+}
+
+/// Gives the same frames to each part of J1939. Each is a byte that chooses its id and its time,
+/// and then eight of data.
+pub fn j1939(bytes: &[u8]) {
+    let _ = Report::parse(bytes);
+    let header = Header { priority: 6, pgn: 0xef00, source: 0xf9, destination: 0x31 };
+    let message = Message { header, data: vec![0; 100] };
+    let mut now = MonoTime::from_micros(0);
+    let mut node =
+        Node::new(0xf9, NodeName(1), vec![Offer { message: message.clone(), period: None }]);
+    node.keep(now);
+    let mut sender = Sender::new(message, now);
+    let mut inquiry = Inquiry::new(header, Duration::from_secs(9), false);
+    for [choice, data @ ..] in bytes.as_chunks::<9>().0 {
+        now = now + Duration::from_millis(u64::from(choice >> 3) * 50);
+        let pgn = [0xec00, 0xeb00, 0xec00, 0xeb00, 0xe800, 0xea00, 0xee00, 0xef00]
+            [usize::from(choice & 7)];
+        let frame = Header { pgn, ..header.reversed() }.frame(data);
+        for dialogue in [&mut node as &mut dyn Dialogue, &mut sender, &mut inquiry] {
+            while dialogue.poll(now).is_some() {
+                dialogue.confirm(now);
+            }
+            dialogue.receive(&frame, now);
+        }
+    }
+}
+
+/// A message that can be read means the same once it is written and read again.
+pub fn doip(bytes: &[u8]) {
+    let _ = doip::describe(bytes);
+    if let Ok(message) = doip::Message::parse(bytes) {
+        assert_eq!(doip::Message::parse(&message.to_bytes(doip::VERSION)), Ok(message));
     }
 }
 

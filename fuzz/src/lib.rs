@@ -12,7 +12,7 @@ mod variables;
 #[path = "../../rigd/src/hw/channels/instrument/reply.rs"]
 mod scpi_reply;
 
-pub use device::{console, diagnostics, rtt, scpi, target_tests};
+pub use device::{console, diagnostics, doip, j1939, rtt, scpi, target_tests};
 pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
 pub use questions::{condition, times};
 pub use requests::{calls, lab, values};

@@ -2,6 +2,7 @@
 
 pub mod channel;
 pub mod instruments;
+pub mod j1939;
 pub mod load;
 pub mod process;
 pub mod replay;
@@ -25,6 +26,8 @@ pub enum Command {
     Sim(sim::Args),
     /// Send a diagnostic request to an ECU: identifiers, trouble codes, sessions, reset
     Uds(uds::Args),
+    /// Speak J1939: send long messages, request a PGN, read trouble codes, or be a node
+    J1939(j1939::Args),
     /// Play a CAN log onto a bus, with its own timing
     Replay(replay::Args),
     /// Load a bus at a paced rate, and measure how fast the device answers
@@ -46,6 +49,7 @@ impl Runnable for Command {
             Self::Send(args) => send::run(args, &bench.open()?, json).await,
             Self::Sim(args) => sim::run(args, &bench.open()?, json).await,
             Self::Uds(args) => uds::run(args, &bench.open()?, json).await,
+            Self::J1939(args) => j1939::run(args, &bench.open()?, json).await,
             Self::Replay(args) => replay::run(args, &bench.open()?, json).await,
             Self::Load(args) => load::run(args, &bench.open()?, json).await,
             Self::Power(args) => channel::power(args, &bench.open()?, json).await,

@@ -4,8 +4,8 @@ use std::fmt;
 
 use rigd_frames::stored::Schema;
 use rigd_frames::{
-    Body, CanFrame, ChannelValue, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq,
-    TargetEventKind,
+    Body, CanFrame, ChannelValue, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Pdu,
+    Seq, TargetEventKind,
 };
 use rigd_signals::Database;
 use schemars::JsonSchema;
@@ -99,10 +99,16 @@ impl FrameView {
         }
     }
 
-    /// Adds what `database` says of `frame`, and returns how many values that is.
-    pub fn decode(&mut self, frame: &CanFrame, database: &Database) -> usize {
-        let Some(pdu) = frame.pdu(self.origin) else { return 0 };
-        let Some(message) = database.message_of(pdu) else { return 0 };
+    /// Adds what `database` says of `frame`, or of the `whole` J1939 message that it completes.
+    /// Returns how many values that is.
+    pub fn decode(
+        &mut self,
+        frame: &CanFrame,
+        whole: Option<Pdu<'_>>,
+        database: &Database,
+    ) -> usize {
+        let Some((index, pdu)) = database.identify(whole, frame.pdu(self.origin)) else { return 0 };
+        let message = &database.messages()[index];
         let data = pdu.data;
         let mut signals = Map::new();
         message.decode(data, |index, value| {
@@ -284,6 +290,22 @@ pub struct TargetView {
     pub seq: Seq,
 }
 
+/// A message of DoIP, to or from an ECU.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DoipView {
+    /// When it was read or written, in seconds since the Unix epoch.
+    pub timestamp: f64,
+    /// The ECU.
+    pub resource: Name,
+    /// This is `local` for another tester's message to a virtual ECU.
+    pub origin: Origin,
+    /// Its kind and its addresses.
+    pub summary: String,
+    /// The whole message with its header, in hex.
+    pub data: String,
+    pub seq: Seq,
+}
+
 /// A step of the bench's wall clock. Timestamps after it jump by as much.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClockView {
@@ -304,6 +326,7 @@ pub enum EventKind {
     Clock,
     Channel,
     Target,
+    Doip,
 }
 
 impl EventKind {
@@ -316,6 +339,7 @@ impl EventKind {
             Self::Clock => Schema::Clock,
             Self::Channel => Schema::Channel,
             Self::Target => Schema::Target,
+            Self::Doip => Schema::Doip,
         }
     }
 
@@ -328,6 +352,7 @@ impl EventKind {
             Body::ClockStep { .. } => Self::Clock,
             Body::Channel(_) => Self::Channel,
             Body::Target(_) => Self::Target,
+            Body::Doip { .. } => Self::Doip,
         }
     }
 }
@@ -343,6 +368,7 @@ pub enum EventView {
     Clock(ClockView),
     Channel(ChannelView),
     Target(TargetView),
+    Doip(DoipView),
 }
 
 impl From<&Event> for EventView {
@@ -371,6 +397,14 @@ impl From<&Event> for EventView {
                 resource: event.resource.clone(),
                 event: noticed.kind,
                 summary: noticed.summary.clone(),
+                seq,
+            }),
+            Body::Doip { bytes, origin } => Self::Doip(DoipView {
+                timestamp,
+                resource: event.resource.clone(),
+                origin: *origin,
+                summary: rigd_diag::doip::describe(bytes),
+                data: hex::encode(bytes),
                 seq,
             }),
             Body::Action(action) => {

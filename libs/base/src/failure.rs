@@ -93,8 +93,11 @@ error_types! {
     BreakpointFailed "breakpoint_failed" "The chip has no breakpoint left, or cannot stop at that address.";
     MemoryReadFailed "memory_read_failed" "The chip refused to read a symbol's address.";
     DebugInfoUnreadable "debug_info_unreadable" "The ELF's symbols or debug information are damaged.";
-    NegativeResponse "negative_response" "The ECU refused a diagnostic request. `nrc` and `nrc_name` say why.";
+    NegativeResponse "negative_response" "The ECU refused a diagnostic request, or a J1939 request. `nrc` and `nrc_name` say why.";
     IsotpFailed "isotp_failed" "A diagnostic message of several frames broke off, came out of order, or was too long for its receiver.";
+    DoipFailed "doip_failed" "The connection to a DoIP ECU could not be made or broke off, or its gateway refused the tester or the message.";
+    J1939Aborted "j1939_aborted" "A long J1939 message was aborted by one side, or its packets came out of order.";
+    AddressTaken "address_taken" "Another J1939 node has claimed the address with a name of higher priority.";
     SuiteInvalid "suite_invalid" "A suite has mistakes; `problems` gives each with its line. Nothing was driven.";
     AuthoringFailed "authoring_failed" "No suite was written: the device did not answer, or the suite failed its baseline or was weak. `stage` says which.";
     GateFailed "gate_failed" "The run of `hilctl run` did not pass; `gate.reason` says why.";

@@ -86,6 +86,10 @@ pub const AUDIT_IDS: usize = 16_384;
 pub const JOBS: usize = 1024;
 /// The size of one diagnostic request or answer.
 pub const UDS_BYTES: usize = 64 << 10;
+/// The memory that a virtual ECU keeps of what is downloaded to it.
+pub const VIRTUAL_FLASH_BYTES: usize = 32 << 20;
+/// Messages that one claimed J1939 address sends.
+pub const J1939_MESSAGES: usize = 256;
 /// ECUs that one rig reaches with UDS.
 pub const UDS_ECUS: usize = 256;
 /// Flow-control frames in a row that may say "wait".

@@ -9,6 +9,7 @@ use rigd_bus::counters::Counters;
 use rigd_bus::echoes::Acknowledgement;
 use rigd_bus::fault::Effect;
 use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::j1939::Node;
 use rigd_diag::uds::Session;
 use rigd_frames::{CanFrame, CanId, ChannelValue, MonoTime, Name, Seq};
 use rigd_judge::anchors::Anchors;
@@ -96,6 +97,21 @@ pub trait Bench: TimelineView {
 
     /// Starts the job that keeps an ECU's session alive with tester-presents.
     fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure>;
+
+    /// The J1939 addresses on `bus` at which a job is a node, each with that job.
+    fn j1939_nodes(&self, _bus: &Name) -> Vec<(u8, JobId)> {
+        Vec::new()
+    }
+
+    /// Starts the job that is `node`, which has heard the bus up to `cursor`.
+    fn keep_node(&self, _bus: &Name, _node: Node, _cursor: Seq) -> Result<JobId, Failure> {
+        Err(needs_real_time("a J1939 node"))
+    }
+}
+
+fn needs_real_time(what: &str) -> Failure {
+    let summary = format!("{what} does not run on the simulated clock");
+    Failure::new(ErrorType::NotSupported, summary, "run the rig live")
 }
 
 /// The sending side of one CAN bus.

@@ -2,9 +2,11 @@
 
 mod can;
 mod channels;
+mod codes;
 mod condition;
 mod expect;
 mod faults;
+pub mod j1939;
 mod jobs;
 mod measure;
 mod restbus;

@@ -4,6 +4,7 @@
 //! [`Bench`]. The daemon implements those for a live call, and `rigd_sim` for a simulation.
 
 mod bench;
+mod conversation;
 mod handler;
 pub mod handlers;
 mod judging;

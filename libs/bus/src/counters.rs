@@ -22,7 +22,7 @@ impl Counters {
         frame: CanFrame,
     ) -> Result<Vec<CanFrame>, Failure> {
         let Some(name) = &request.message else { return Ok(vec![frame]) };
-        let found = rig.catalog.message(Some(&request.bus), name)?;
+        let found = rig.catalog.received_message(Some(&request.bus), name)?;
         let protection = rig.protection(found.bus, found.message);
         let given = request.signals.keys().flat_map(|name| found.signal(name));
         let given = Vec::from_iter(given.map(|signal| signal.index));

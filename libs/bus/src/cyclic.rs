@@ -207,7 +207,7 @@ impl Cyclic {
             self.bits[playing.signal] = signals[playing.signal].saturated_bits(number);
             playing.frames += 1;
         }
-        let mut buffer = [0; CanFrame::MAX_LEN];
+        let mut buffer = [self.message.unused_byte(); CanFrame::MAX_LEN];
         let data = buffer.get_mut(..self.message.frame_len())?;
         self.message.pack(&self.bits, self.order.iter().copied(), data);
         for active in &self.faults {

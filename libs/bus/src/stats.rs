@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use rigd_api::ops::{BusStats, IdStats, SignalStats};
 use rigd_base::limits;
-use rigd_frames::{Body, CanId, Event, FrameFormat, Name};
+use rigd_frames::j1939::{self, Reassembler};
+use rigd_frames::{Body, CanFrame, CanId, Event, FrameFormat, Name};
 use rigd_judge::stretch::{Blind, Stretch};
 use rigd_rigfile::RigFile;
 
@@ -38,6 +39,7 @@ pub struct Counter<'a> {
     rig: &'a RigFile,
     stretch: Stretch,
     buses: Vec<BusTally<'a>>,
+    transfers: Reassembler,
     ids: usize,
     uncounted: u64,
 }
@@ -59,26 +61,36 @@ impl<'a> Counter<'a> {
             }
             BusTally { name, blind, load: Load::new(stretch, bitrates), ids: BTreeMap::new() }
         };
-        Self { rig, stretch, buses: buses.into_iter().map(tally).collect(), ids: 0, uncounted: 0 }
+        let buses = buses.into_iter().map(tally).collect();
+        Self { rig, stretch, buses, transfers: Reassembler::default(), ids: 0, uncounted: 0 }
     }
 
-    pub fn see(&mut self, event: &Event) {
+    /// A long J1939 message counts under its own id, besides the frames that have carried it.
+    pub fn see(&mut self, event: &Event, is_asked: &dyn Fn(&CanFrame) -> bool) {
+        let whole = self.transfers.see(event).and_then(Result::ok);
         let Body::Can { frame, .. } = &event.body else { return };
         let is_within = (self.stretch.from.seq..self.stretch.to.seq).contains(&event.seq);
         let bus = self.buses.iter_mut().find(|bus| is_within && bus.name == event.resource);
         let Some(BusTally { name, blind, load, ids }) = bus else { return };
-        load.add(event.time, frame);
-        if frame.format() == FrameFormat::Error {
+        let mut count = |id: CanId, data: Option<&[u8]>| {
+            if let Some(tally) = ids.get_mut(&id) {
+                tally.add(event, data, blind);
+            } else if self.ids < limits::AUDIT_IDS {
+                self.ids += 1;
+                ids.entry(id).or_insert(IdTally::new(self.rig, name, id)).add(event, data, blind);
+            } else {
+                self.uncounted += 1;
+            }
+        };
+        if let Some(whole) = whole.filter(|whole| is_asked(&frame.with_id(whole.id))) {
+            count(whole.id, Some(whole.data));
+        }
+        if j1939::is_transport(frame.id()) && !is_asked(frame) {
             return;
         }
-        if let Some(tally) = ids.get_mut(&frame.id()) {
-            tally.add(event, frame, blind);
-        } else if self.ids < limits::AUDIT_IDS {
-            self.ids += 1;
-            let tally = ids.entry(frame.id()).or_insert(IdTally::new(self.rig, name, frame.id()));
-            tally.add(event, frame, blind);
-        } else {
-            self.uncounted += 1;
+        load.add(event.time, frame);
+        if frame.format() != FrameFormat::Error {
+            count(frame.id(), event.pdu().map(|pdu| pdu.data));
         }
     }
 

@@ -83,6 +83,10 @@ impl IsoTp {
         Self { link, outgoing: None, incoming: None, flow: None, gave_flow: false, events }
     }
 
+    pub const fn link(&self) -> &Link {
+        &self.link
+    }
+
     fn append(&mut self, index: u8, data: &[u8], time: MonoTime) {
         let Some(incoming) = &mut self.incoming else { return };
         match incoming.append(index, data, time) {

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use rigd_frames::{FrameFormat, MonoTime};
+use rigd_frames::{CanFrame, FrameFormat, MonoTime};
 
 use crate::config::UdsConfig;
+use crate::dialogue::Dialogue;
 use crate::isotp::{IsoTp, Link, ReceiveError, SendError};
+use crate::transport::Transport;
 use crate::uds::{self, SESSION_TIMEOUT, Services, Timeouts};
 
 pub type Exchange = uds::Exchange<IsoTp>;
@@ -38,6 +40,42 @@ impl Exchange {
     pub fn new(config: &UdsConfig, request: &[u8], now: MonoTime, limit: Duration) -> Self {
         let timeouts = Timeouts { p2: config.p2.0, p2_star: config.p2_star.0, total: limit };
         Self::over(IsoTp::new(Link::tester(config)), request, now, timeouts)
+    }
+}
+
+impl Dialogue for Exchange {
+    fn hears(&self, frame: &CanFrame) -> bool {
+        self.transport().hears(frame)
+    }
+
+    fn hears_only_answers(&self) -> bool {
+        true
+    }
+
+    fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
+        Self::receive(self, frame, time);
+    }
+
+    fn overhear(&mut self, frame: &CanFrame) {
+        if frame.id() == self.transport().link().sends_on {
+            Self::overhear(self, frame);
+        }
+    }
+
+    fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
+        Self::poll(self, now)
+    }
+
+    fn confirm(&mut self, time: MonoTime) {
+        Self::confirm(self, time);
+    }
+
+    fn next_due(&self) -> MonoTime {
+        Self::next_due(self)
+    }
+
+    fn is_over(&self) -> bool {
+        self.outcome().is_some()
     }
 }
 

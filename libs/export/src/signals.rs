@@ -6,6 +6,7 @@ mod rows;
 use std::io;
 
 use rigd_api::ops::TableFormat;
+use rigd_frames::Pdu;
 use rigd_logfiles::Record;
 use rigd_signals::Message;
 
@@ -19,8 +20,9 @@ pub enum SignalFormat {
     Table(TableFormat),
 }
 
-/// A frame's message, with its index among those that the writer was made for.
-pub type KnownMessage<'a> = (usize, &'a Message);
+/// A frame's message, with its index among those that the writer was made for and with its data. The
+/// last frame of a long J1939 message stands for all of it.
+pub type KnownMessage<'a> = (usize, &'a Message, Pdu<'a>);
 
 pub trait SignalWriter: Send {
     fn add(

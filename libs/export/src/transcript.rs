@@ -55,7 +55,7 @@ impl Transcript {
                 )),
                 Body::Channel(change) => self.encoder.channel(event, change, &mut self.output),
                 Body::Target(noticed) => self.output.warnings.push(noticed.summary.clone()),
-                Body::Can { .. } | Body::Action(_) => {}
+                Body::Can { .. } | Body::Doip { .. } | Body::Action(_) => {}
             }
         }
     }

@@ -99,6 +99,11 @@ pub enum Body {
         bytes: Vec<u8>,
         origin: Origin,
     },
+    /// One whole message of DoIP, with its header.
+    Doip {
+        bytes: Vec<u8>,
+        origin: Origin,
+    },
     Gap(Gap),
     Action(Box<Action>),
     Channel(Box<ChannelChange>),

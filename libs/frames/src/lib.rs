@@ -3,6 +3,7 @@
 mod channel;
 mod event;
 mod frame;
+pub mod j1939;
 mod name;
 mod origin;
 mod parsed;

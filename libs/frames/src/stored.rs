@@ -40,11 +40,20 @@ pub enum Schema {
     Clock,
     Channel,
     Target,
+    Doip,
 }
 
 impl Schema {
-    pub const ALL: [Self; 7] =
-        [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock, Self::Channel, Self::Target];
+    pub const ALL: [Self; 8] = [
+        Self::Can,
+        Self::Uart,
+        Self::Gap,
+        Self::Action,
+        Self::Clock,
+        Self::Channel,
+        Self::Target,
+        Self::Doip,
+    ];
 
     pub const fn of(body: &Body) -> Self {
         match body {
@@ -55,6 +64,7 @@ impl Schema {
             Body::ClockStep { .. } => Self::Clock,
             Body::Channel(_) => Self::Channel,
             Body::Target(_) => Self::Target,
+            Body::Doip { .. } => Self::Doip,
         }
     }
 
@@ -67,6 +77,7 @@ impl Schema {
             Self::Clock => "rigd.clock.v1",
             Self::Channel => "rigd.channel.v1",
             Self::Target => "rigd.target.v1",
+            Self::Doip => "rigd.doip.v1",
         }
     }
 

@@ -55,6 +55,8 @@ impl<'a> Reading<'a> {
             Request::CanRead(_)
             | Request::SignalRead(_)
             | Request::SignalSamples(_)
+            | Request::J1939Read(_)
+            | Request::J1939Request(_)
             | Request::UdsRequest(_) => Some(Self::Traffic { port: None }),
             Request::ChannelRead(_)
             | Request::ChannelHistory(_)

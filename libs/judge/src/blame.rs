@@ -29,6 +29,7 @@ pub const fn blames_device(error_type: ErrorType) -> bool {
             | NothingMeasured
             | NegativeResponse
             | IsotpFailed
+            | J1939Aborted
             | Timeout
     )
 }

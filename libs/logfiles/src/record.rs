@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rigd_frames::j1939::{Broken, Reassembler};
 use rigd_frames::{
     Body, CanFrame, CanId, Event, FrameError, FrameFormat, MonoTime, Name, Origin, Pdu, Seq,
     WallOffset, WallTime,
@@ -137,6 +138,15 @@ impl Record {
     #[inline]
     pub fn pdu(&self) -> Option<Pdu<'_>> {
         self.frame.pdu(self.origin())
+    }
+
+    /// Shows the frame to `transfers`, and gives the long J1939 message that it ends.
+    #[inline]
+    pub fn add_to<'a>(
+        &self,
+        transfers: &'a mut Reassembler<Channel>,
+    ) -> Option<Result<Pdu<'a>, Broken>> {
+        transfers.add(&self.channel, self.pdu()?, MonoTime::from_micros(self.time.as_micros()))
     }
 
     /// The flags of an FD frame, or of one that its log marks so.

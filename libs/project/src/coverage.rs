@@ -7,6 +7,7 @@ use rigd_api::runs::{Attempt, RunRef, Status};
 use rigd_authoring::coverage::Exercised;
 use rigd_base::contract::{Contract, Direction};
 use rigd_frames::Origin;
+use rigd_frames::j1939::Reassembler;
 use rigd_signals::catalog::{Catalog, FoundSignal};
 
 use crate::error::with_error_field;
@@ -191,9 +192,11 @@ async fn take_capture(
     let (bench, export) =
         bench.with_capture(&CaptureExport { capture, ..CaptureExport::default() });
     let mut stream = bench.connect().await?.export(&export).await?;
+    let mut transfers = Reassembler::default();
     while let Some(events) = stream.next().await? {
         for event in &events {
-            let Some(pdu) = event.pdu() else { continue };
+            let whole = transfers.see(event).and_then(Result::ok);
+            let Some(pdu) = whole.or(event.pdu()) else { continue };
             for &(index, is_traced) in wanted {
                 let Entry { exercised, found: Some(found), dbc_path } = &mut entries[index] else {
                     continue;

@@ -133,13 +133,24 @@ impl RigFile {
             if bus.dbc.is_empty() || !bus.dbc.iter().all(|file| file.is_file()) {
                 continue;
             }
-            let files = read_once(&bus.dbc, &mut read);
+            let files = read_once(&bus.dbc, &mut read)
+                .map(|files| files.into_iter().chain(bus.j1939.then(DbcFile::j1939)).collect());
+            self.catalog.set_sources(name, bus.j1939_sources.clone());
             match files.and_then(|files| self.catalog.load(name, files)) {
                 Ok(mut warnings) => {
                     warnings.retain(|warning| !self.warnings.contains(warning));
                     self.warnings.extend(warnings);
                 }
                 Err(error) => findings.push(Finding::at(&["can", name, "dbc"], error)),
+            }
+            let messages = self.catalog.messages(Some(name)).map(|found| found.message);
+            let names = messages
+                .filter(|message| message.j1939)
+                .flat_map(|message| message.sender.as_deref().into_iter().chain([&*message.name]));
+            for key in bus.j1939_sources.keys().filter(|&key| !names.clone().any(|it| it == key)) {
+                let guess = suggest::did_you_mean(key, names.clone());
+                let problem = format!("no J1939 message or sender has this name{guess}");
+                findings.push(Finding::at(&["can", name, "j1939_sources", key], problem));
             }
         }
     }

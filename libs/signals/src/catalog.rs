@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::IdNumber;
 use rigd_base::{Failure, suggest};
-use rigd_frames::{Name, Pdu};
+use rigd_frames::{CanId, Name, Pdu};
 
 use crate::{Database, DbcFile, LoadError, Message, Signal, Value, Warning};
 
@@ -20,6 +20,8 @@ pub struct Catalog {
     databases: BTreeMap<Name, Arc<Database>>,
     /// What they were made from, for clients that decode by themselves.
     files: BTreeMap<Name, Vec<DbcFile>>,
+    /// The J1939 addresses that messages are sent from, by their own or their senders' names.
+    sources: BTreeMap<Name, BTreeMap<String, u8>>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +55,13 @@ impl<'a> FoundMessage<'a> {
     /// The message's index among those of its database.
     pub fn index(self) -> usize {
         self.database.messages().element_offset(self.message).expect("it was found there")
+    }
+
+    /// The id of its frames, with the J1939 address that was chosen.
+    pub fn id(self) -> CanId {
+        let id = self.message.id;
+        self.source
+            .map_or(id, |source| CanId::as_logged(id.number() & !0xff | u32::from(source), true))
     }
 
     pub fn signals(self) -> impl Iterator<Item = FoundSignal<'a>> + Clone {
@@ -98,6 +107,11 @@ impl Catalog {
         self.databases.insert(bus, database.into());
     }
 
+    /// Gives J1939 messages other source addresses, in all that is loaded for `bus` from now on.
+    pub fn set_sources(&mut self, bus: &Name, sources: BTreeMap<String, u8>) {
+        self.sources.insert(bus.clone(), sources);
+    }
+
     pub fn load(&mut self, bus: &Name, files: Vec<DbcFile>) -> Result<Vec<Warning>, LoadError> {
         self.load_over(bus, Vec::new(), files)
     }
@@ -109,7 +123,10 @@ impl Catalog {
         base: Vec<DbcFile>,
         files: Vec<DbcFile>,
     ) -> Result<Vec<Warning>, LoadError> {
-        let (database, warnings) = Database::shared(&base, &files)?;
+        let (mut database, warnings) = Database::shared(&base, &files)?;
+        if let Some(sources) = self.sources.get(bus).filter(|sources| !sources.is_empty()) {
+            database = Arc::new(database.with_sources(sources));
+        }
         self.insert(bus.clone(), database);
         self.files.insert(bus.clone(), [base, files].concat());
         Ok(warnings)
@@ -207,7 +224,7 @@ impl Catalog {
         pick_signal(typed, "signal", self.messages(bus).flat_map(FoundMessage::signals))
     }
 
-    /// As [`Self::message`], for a reader. It may choose a J1939 sender, as in `Tyre@0x31`.
+    /// As [`Self::message`], but it may choose a J1939 sender, as in `Tyre@0x31`.
     pub fn received_message<'a>(
         &'a self,
         bus: Option<&'a Name>,

@@ -1,8 +1,9 @@
 //! The messages of a bus, whichever files they came from, and finding the one that describes a PDU.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
-use rigd_frames::{CanId, Pdu};
+use rigd_frames::{CanId, FrameFormat, Pdu, j1939};
 use rustc_hash::FxHashMap;
 
 use crate::message::Message;
@@ -39,6 +40,7 @@ impl Database {
 
     /// This comes after the last [`Self::insert`], since a replaced message must leave no key.
     pub(crate) fn index_pgns(&mut self) {
+        self.by_pgn = Default::default();
         for (index, message) in
             self.messages.iter().enumerate().filter(|(_, message)| message.j1939)
         {
@@ -46,6 +48,32 @@ impl Database {
                 map.entry(key).or_insert(index);
             }
         }
+    }
+
+    /// Makes a J1939 message of each that has a 29-bit id, whatever its file says.
+    pub(crate) fn take_for_j1939(&mut self) {
+        for message in self.messages.iter_mut().filter(|message| message.id.is_extended()) {
+            if !std::mem::replace(&mut message.j1939, true) && message.len > j1939::FRAME_LEN {
+                message.format = FrameFormat::Classic;
+            }
+        }
+    }
+
+    /// A copy in which J1939 messages have the source addresses that `sources` gives for their own
+    /// names, or else for those of their senders.
+    pub(crate) fn with_sources(&self, sources: &BTreeMap<String, u8>) -> Self {
+        let mut database = Self::default();
+        for mut message in self.messages.iter().cloned() {
+            let of_sender = || sources.get(message.sender.as_ref()?);
+            let source = sources.get(&message.name).or_else(of_sender);
+            if let Some(&source) = source.filter(|_| message.j1939) {
+                message.id =
+                    CanId::as_logged(message.id.number() & !0xff | u32::from(source), true);
+            }
+            database.insert(message, false);
+        }
+        database.index_pgns();
+        database
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -66,6 +94,24 @@ impl Database {
     #[inline]
     pub fn index_of(&self, pdu: Pdu<'_>) -> Option<usize> {
         self.index_of_id(pdu.id)
+    }
+
+    /// The index and the data of what a frame stands for. That is the `whole` J1939 message which
+    /// it has completed if the database has that, and else its own message.
+    #[inline]
+    pub fn identify<'a>(
+        &self,
+        whole: Option<Pdu<'a>>,
+        frame: Option<Pdu<'a>>,
+    ) -> Option<(usize, Pdu<'a>)> {
+        let described = |pdu: Pdu<'a>| Some((self.index_of(pdu)?, pdu));
+        whole.and_then(described).or_else(|| described(frame?))
+    }
+
+    /// Whether frames with this id can carry the message at `index`, or a part of it. A J1939
+    /// message may be longer than its database says, as a DM1 with several codes is.
+    pub fn may_carry(&self, id: CanId, index: usize) -> bool {
+        self.index_of_id(id) == Some(index) || self.messages[index].j1939 && j1939::is_transport(id)
     }
 
     /// Whether the database has a J1939 message with the PGN of `message` for another sender.

@@ -1,6 +1,6 @@
 //! From physical values to a frame.
 
-use rigd_frames::CanFrame;
+use rigd_frames::{CanFrame, j1939};
 
 use crate::field::Payload;
 use crate::{Message, Selector, Signal, SignalValue, Value};
@@ -23,6 +23,10 @@ pub enum EncodeError {
     PastTheEnd { signal: String, len: usize },
     #[error("{message} has {len} bytes, and one frame holds at most 64")]
     TooLong { message: String, len: usize },
+    #[error(
+        "{message} has {len} bytes, which take several frames; j1939_claim can send it cyclically"
+    )]
+    NeedsTransport { message: String, len: usize },
 }
 
 impl Signal {
@@ -103,14 +107,28 @@ impl Signal {
 }
 
 impl Message {
-    /// A frame with these signals, each given by its index, rounded to the nearest step.
+    /// A frame with the data that [`Self::encode_data`] gives.
+    pub fn encode(&self, settings: &[(usize, SignalValue)]) -> Result<CanFrame, EncodeError> {
+        if self.needs_transport() {
+            return Err(EncodeError::NeedsTransport { message: self.name.clone(), len: self.len });
+        }
+        CanFrame::new(self.id, self.format, &self.encode_data(settings)?)
+            .map_err(|_| self.too_long())
+    }
+
+    fn too_long(&self) -> EncodeError {
+        EncodeError::TooLong { message: self.name.clone(), len: self.len }
+    }
+
+    /// The bytes with these signals, each given by its index, rounded to the nearest step.
     ///
     /// A multiplexer that is not given takes a value that selects the signals that are. Other
-    /// signals take their start values, and bits of no signal are 0.
-    pub fn encode(&self, settings: &[(usize, SignalValue)]) -> Result<CanFrame, EncodeError> {
-        let too_long = || EncodeError::TooLong { message: self.name.clone(), len: self.len };
-        let zeros = [0; CanFrame::MAX_LEN];
-        let mut payload = Payload::new(zeros.get(..self.frame_len()).ok_or_else(too_long)?);
+    /// signals take their start values, and the rest is as in [`Self::unused_byte`].
+    pub fn encode_data(&self, settings: &[(usize, SignalValue)]) -> Result<Vec<u8>, EncodeError> {
+        if self.len > j1939::MAX_LEN {
+            return Err(self.too_long());
+        }
+        let mut data = vec![self.unused_byte(); self.frame_len()];
         let mut fixed = Vec::with_capacity(settings.len());
         for (index, value) in settings {
             fixed.push((*index, self.signals[*index].bits_for(value)?));
@@ -124,14 +142,15 @@ impl Message {
             self.selectors(signal).find(|selector| !selector.accepts(bits[selector.multiplexer]))
         };
         for (signal, &bits) in self.signals.iter().zip(&bits) {
-            if refusing(signal).is_none() && signal.field.end_byte() <= payload.data().len() {
-                signal.field.write(&mut payload, bits);
+            if refusing(signal).is_none() && signal.field.end_byte() <= data.len() {
+                signal.field.write(&mut data, bits);
             }
         }
         // Again, so that no start value of an overlapping signal stays on top.
         for &(index, given) in &fixed {
-            self.signals[index].field.write(&mut payload, given);
+            self.signals[index].field.write(&mut data, given);
         }
+        let payload = Payload::new(&data);
         for &(index, given) in &fixed {
             let signal = &self.signals[index];
             let name = || signal.name.clone();
@@ -145,7 +164,7 @@ impl Message {
                 return Err(EncodeError::Overlap { signal: name() });
             }
         }
-        CanFrame::new(self.id, self.format, payload.data()).map_err(|_| too_long())
+        Ok(data)
     }
 
     /// Adds a value for each multiplexer that `fixed` depends on and lacks.

@@ -34,7 +34,20 @@ pub struct DbcFile {
 }
 
 impl DbcFile {
+    /// The name that stands for [`Self::j1939`] wherever a DBC is asked for.
+    pub const J1939: &str = "j1939";
+    const J1939_TEXT: &[u8] = b"BA_ \"ProtocolType\" \"J1939\";";
+
+    /// The built-in file which says that all 29-bit messages of the other files are J1939. As a
+    /// file, it goes wherever those go: to clients, into suites and into the history.
+    pub fn j1939() -> Self {
+        Self { path: Self::J1939.into(), bytes: Self::J1939_TEXT.into() }
+    }
+
     pub fn read(path: &Path) -> Result<Self, LoadError> {
+        if path.as_os_str() == Self::J1939 {
+            return Ok(Self::j1939());
+        }
         let path = path.to_owned();
         match file::read_bytes(&path, limits::FILE_BYTES) {
             Ok(bytes) => Ok(Self { path, bytes: bytes.into() }),
@@ -68,12 +81,17 @@ impl Database {
         files: &[DbcFile],
     ) -> Result<(Self, Vec<Warning>), LoadError> {
         let mut database = Self::default();
+        let mut is_j1939 = false;
         let mut all_warnings = Vec::new();
         let mut ids_by_name = FxHashMap::default();
         let mut ids_over_base = FxHashSet::default();
         for (index, DbcFile { path, bytes }) in base.iter().chain(files).enumerate() {
             if bytes.len() as u64 > limits::FILE_BYTES {
                 return Err(LoadError::TooLarge(path.clone()));
+            }
+            if **bytes == *DbcFile::J1939_TEXT {
+                is_j1939 = true;
+                continue;
             }
             let mut warnings = Warnings::about(path);
             let messages = dbc::read(bytes, &mut warnings);
@@ -97,6 +115,9 @@ impl Database {
                 }
             }
             all_warnings.extend(warnings.finish());
+        }
+        if is_j1939 {
+            database.take_for_j1939();
         }
         database.index_pgns();
         Ok((database, all_warnings))

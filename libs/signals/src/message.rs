@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use rigd_frames::{CanId, FrameFormat};
+use rigd_frames::{CanId, FrameFormat, j1939};
 
 use crate::field::{Field, Payload};
 use crate::scale::Scale;
@@ -89,7 +89,7 @@ impl Message {
     }
 
     #[inline]
-    pub(crate) fn bits_of(&self, signal: &Signal, payload: &Payload) -> Option<u64> {
+    pub(crate) fn bits_of(&self, signal: &Signal, payload: &Payload<'_>) -> Option<u64> {
         for selector in self.selectors(signal) {
             if !selector.accepts(self.signals[selector.multiplexer].field.read(payload)?) {
                 return None;
@@ -127,9 +127,20 @@ impl Message {
         self.j1939.then_some(id.number() as u8)
     }
 
+    /// Whether it goes in several frames, by the transport protocol of J1939.
+    pub fn needs_transport(&self) -> bool {
+        self.j1939 && self.format == FrameFormat::Classic && self.len > j1939::FRAME_LEN
+    }
+
+    /// What a byte is sent as if no signal lies in it. J1939 wants unused bits to be ones.
+    pub const fn unused_byte(&self) -> u8 {
+        if self.j1939 { 0xff } else { 0 }
+    }
+
     /// The length of the frames that [`Self::encode`] makes: FD has only some lengths above 8.
     pub fn frame_len(&self) -> usize {
         match self.len {
+            len if self.needs_transport() => len,
             9..=24 => self.len.next_multiple_of(4),
             25..=64 => self.len.next_multiple_of(16),
             len => len,

@@ -3,8 +3,6 @@
 
 use std::ops::Range;
 
-use rigd_frames::CanFrame;
-
 use crate::field::Payload;
 use crate::{Message, Signal, Value};
 
@@ -26,9 +24,7 @@ impl Signal {
 
     /// What does not fit the field, or `data`, is dropped.
     pub fn write_bits(&self, data: &mut [u8], bits: u64) {
-        let mut payload = Payload::new(data);
-        self.field.write(&mut payload, bits);
-        data.iter_mut().zip(payload.data()).for_each(|(byte, new)| *byte = *new);
+        self.field.write(data, bits);
     }
 
     /// The bits of the value nearest to `number` that its range and its field allow. NaN gives the
@@ -71,16 +67,13 @@ impl Message {
 
     /// Writes the signals of `order` that the multiplexers in `bits` select, each over those before.
     pub fn pack(&self, bits: &[u64], order: impl IntoIterator<Item = usize>, data: &mut [u8]) {
-        let mut payload = Payload::new(data);
-        let len = data.len().min(CanFrame::MAX_LEN);
         for index in order {
             let signal = &self.signals[index];
             let selected =
                 self.selectors(signal).all(|selector| selector.accepts(bits[selector.multiplexer]));
-            if selected && signal.field.end_byte() <= len {
-                signal.field.write(&mut payload, bits[index]);
+            if selected && signal.field.end_byte() <= data.len() {
+                signal.field.write(data, bits[index]);
             }
         }
-        data[..len].copy_from_slice(payload.data());
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rigd_base::text::{counted, printable};
 use rigd_base::{ErrorType, Failure};
+use rigd_frames::j1939::{self, Break, Reassembler};
 use rigd_frames::stored::Schema;
 use rigd_frames::{Body, CanId, Event, MonoTime, Name, Origin, Pdu, Selection};
 
@@ -14,6 +15,9 @@ use crate::pace::Pace;
 use crate::protect::{ChecksumError, Protection};
 use crate::validity::{Carried, Flaw};
 use crate::{Database, Message, Signal, Value};
+
+/// A J1939 broadcast leaves at most this much time between its packets.
+const LONGEST_PACKET_PAUSE: Duration = Duration::from_millis(200);
 
 /// What counts only on request.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,6 +84,10 @@ pub struct MessageReader {
     /// The key is whether the rig sent it, and the addresses in its id.
     counts: BTreeMap<(bool, u16), Count>,
     message_pace: Pace,
+    /// A J1939 message has this, but for those of the transport protocol itself.
+    transfers: Option<Box<Reassembler>>,
+    /// The bytes of the latest message, if that came in several frames.
+    joined: Option<Vec<u8>>,
     sources: BTreeSet<u8>,
     left_out: u64,
     left_out_sources: BTreeSet<u8>,
@@ -123,6 +131,8 @@ impl MessageReader {
             named: Vec::new(),
             counts: BTreeMap::new(),
             message_pace: Pace::new(message.cycle_time, 1),
+            transfers: (message.j1939 && !j1939::is_transport(message.id)).then(Box::default),
+            joined: None,
             sources: BTreeSet::new(),
             left_out: 0,
             left_out_sources: BTreeSet::new(),
@@ -150,7 +160,7 @@ impl MessageReader {
     pub fn selection(&self) -> Selection {
         let (database, message) = (Arc::clone(&self.database), self.message);
         let frames = Selection::of(std::slice::from_ref(&self.bus)).kinds(&[Schema::Can]);
-        frames.ids(move |id| database.index_of_id(id) == Some(message))
+        frames.ids(move |id| database.may_carry(id, message))
     }
 
     pub const fn bus(&self) -> &Name {
@@ -186,7 +196,11 @@ impl MessageReader {
 
     /// From how long before the time that is judged it wants to [recall](Self::recall) the frames.
     pub fn look_back(&self) -> Duration {
-        if self.has_a_past() { self.message_pace.look_back() } else { Duration::ZERO }
+        let message = self.message();
+        let packets =
+            if message.needs_transport() { message.len.div_ceil(j1939::PACKET_LEN) } else { 0 };
+        let transfer = LONGEST_PACKET_PAUSE * packets.min(u8::MAX.into()) as u32;
+        if self.has_a_past() { self.message_pace.look_back() + transfer } else { Duration::ZERO }
     }
 
     /// Takes an event from before the time that is judged, which tells who sends and how it counts.
@@ -200,11 +214,44 @@ impl MessageReader {
         self.take(event, false)
     }
 
+    /// The bytes of the message that was read last, unless its one frame has them all.
+    pub fn joined(&self) -> Option<&[u8]> {
+        self.joined.as_deref()
+    }
+
     fn take(&mut self, event: &Event, is_recalled: bool) -> Option<Received> {
         if matches!(event.body, Body::Gap(_)) && event.concerns(&self.bus) {
             self.counts.clear();
         }
-        let pdu = event.pdu().filter(|_| event.resource == self.bus)?;
+        let transfers = self.transfers.as_mut().filter(|_| event.concerns(&self.bus));
+        let ended = transfers.and_then(|transfers| transfers.see(event));
+        let frame = event.pdu().filter(|_| event.resource == self.bus)?;
+        let (id, data, broken) = match ended {
+            None => {
+                self.joined = None;
+                return self.take_message(frame, None, event.time, is_recalled);
+            }
+            Some(Ok(whole)) => (whole.id, whole.data.to_vec(), None),
+            Some(Err(broken)) => (broken.header.id(), Vec::new(), Some(broken.cause)),
+        };
+        // An abort may come from the receiver, and the message is still its sender's.
+        let is_by_sender = id.number() as u8 == frame.id.number() as u8;
+        let origin = if is_by_sender { frame.origin } else { Origin::Device };
+        let pdu = Pdu { id, data: &data, origin };
+        let received = self.take_message(pdu, broken, event.time, is_recalled);
+        self.joined = Some(data);
+        received
+    }
+
+    /// A message whose transfer was `broken` has no data.
+    #[inline]
+    fn take_message(
+        &mut self,
+        pdu: Pdu<'_>,
+        broken: Option<Break>,
+        time: MonoTime,
+        is_recalled: bool,
+    ) -> Option<Received> {
         if self.known_id != Some(pdu.id) {
             self.database.index_of(pdu).filter(|&index| index == self.message)?;
             self.known_id = Some(pdu.id);
@@ -222,12 +269,14 @@ impl MessageReader {
         if let Some(source) = source {
             self.sources.insert(source);
         }
-        let checked = match self.admitted.invalid {
-            true => Ok(None),
-            false => self.check_protection(pdu, event.time, is_recalled),
+        let checked = match (self.admitted.invalid, broken) {
+            (true, Some(_)) => return None,
+            (true, None) => Ok(None),
+            (false, Some(cause)) => Err(Flaw::Transfer(cause)),
+            (false, None) => self.check_protection(pdu, time, is_recalled),
         };
         if self.has_a_past() {
-            self.message_pace.hear(event.time);
+            self.message_pace.hear(time);
         }
         let carried = self.signal.map(|index| self.message().carried(index, pdu.data));
         let (value, flaw) = match carried {
@@ -241,7 +290,7 @@ impl MessageReader {
             Some(Carried::OtherPage) | None => (None, None),
         };
         let (flaw, unconfirmed_until) = (checked.err().or(flaw), checked.ok().flatten());
-        let (time, id) = (event.time, pdu.id);
+        let id = pdu.id;
         Some(Received::Sample(Sample { time, id, is_own, value, flaw, unconfirmed_until }))
     }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rigd_frames::j1939::Break;
+
 use crate::field::Payload;
 use crate::{Message, RawType, Signal, Value};
 
@@ -15,6 +17,8 @@ pub enum Flaw {
         found: u64,
         before: u64,
     },
+    /// It is a long J1939 message that did not arrive whole.
+    Transfer(Break),
     NotANumber,
     /// It lies outside the declared range, and has a label or is all ones.
     NotAvailable,
@@ -31,6 +35,7 @@ impl fmt::Display for Flaw {
             Self::Counter { found, before } => {
                 write!(f, "the counter went from {before} to {found}")
             }
+            Self::Transfer(cause) => write!(f, "its transfer broke off: {cause}"),
             Self::NotANumber => f.write_str("the value was not a number"),
             Self::NotAvailable => f.write_str("the value stood for \"not available\""),
         }
@@ -64,7 +69,7 @@ impl Message {
     }
 
     #[inline]
-    fn carried_in(&self, signal: &Signal, payload: &Payload) -> Carried {
+    fn carried_in(&self, signal: &Signal, payload: &Payload<'_>) -> Carried {
         let Some(bits) = self.bits_of(signal, payload) else {
             let is_deselected = self.selectors(signal).any(|selector| {
                 let page = self.signals[selector.multiplexer].field.read(payload);

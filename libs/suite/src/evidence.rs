@@ -12,6 +12,7 @@ use rigd_api::ops::Request;
 use rigd_api::runs::{Evidence, FaultSpan, StepResult};
 use rigd_api::view::GapView;
 use rigd_base::limits;
+use rigd_frames::j1939::Reassembler;
 use rigd_frames::{Body, Event, MonoTime, Origin};
 use rigd_rigfile::RigFile;
 use serde_json::Value;
@@ -71,6 +72,7 @@ pub struct Collector {
     last: MonoTime,
     traced: Vec<Traced>,
     channels: Vec<TracedChannel>,
+    transfers: Reassembler,
     console: Console,
     faults: Vec<FaultSpan>,
     gaps: Vec<Event>,
@@ -99,6 +101,7 @@ impl Collector {
             began,
             last: began,
             traced,
+            transfers: Reassembler::default(),
             console: Console::default(),
             faults: Vec::new(),
             gaps: Vec::new(),
@@ -108,11 +111,11 @@ impl Collector {
     pub fn observe(&mut self, event: &Event) {
         let since = event.time.since(self.began);
         self.last = self.last.max(event.time);
+        let whole = self.transfers.see(event).and_then(Result::ok);
         match &event.body {
             Body::Can { .. } if !self.traced.is_empty() && event.time >= self.began => {
-                let Some(pdu) = event.pdu() else { return };
                 let Some(database) = self.rig.catalog.of(&event.resource) else { return };
-                let Some(index) = database.index_of(pdu) else { return };
+                let Some((index, pdu)) = database.identify(whole, event.pdu()) else { return };
                 let carried =
                     |traced: &&mut Traced| traced.message == index && traced.bus == event.resource;
                 for traced in self.traced.iter_mut().filter(carried) {

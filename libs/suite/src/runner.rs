@@ -8,7 +8,7 @@ mod steps;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use rigd_api::ops::{CanLoad, CanSend, Operation, Request, UdsRequest};
+use rigd_api::ops::{CanLoad, CanSend, J1939Send, Operation, Request, UdsRequest};
 use rigd_api::runs::{Attempt, Excuse, Status, StepResult, TestResult};
 use rigd_frames::WallTime;
 use rigd_rigfile::RigFile;
@@ -72,7 +72,8 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
 
 /// Every client can read a step's arguments, so a key of security access must not be among them.
 fn conceal_key(rig: &RigFile, step: &mut StepResult) {
-    let sends = [UdsRequest::SPEC.name, CanSend::SPEC.name, CanLoad::SPEC.name];
+    let sends =
+        [UdsRequest::SPEC.name, CanSend::SPEC.name, CanLoad::SPEC.name, J1939Send::SPEC.name];
     if sends.contains(&step.tool.as_str())
         && let Ok(request) = Request::parse(&step.tool, step.arguments.clone())
     {

@@ -61,6 +61,7 @@ impl Size {
                 }
                 Body::Action(action) => action.arguments.len() as u64 + 512,
                 Body::Channel(_) => 96,
+                Body::Doip { bytes, .. } => bytes.capacity() as u64 + 32,
                 Body::Target(noticed) => noticed.summary.len() as u64 + 64,
             };
         }

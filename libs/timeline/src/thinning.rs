@@ -17,7 +17,7 @@ const JOINED_BYTES: u64 = 512 << 10;
 /// outages have none, and always stay.
 pub(crate) fn owner(event: &Event) -> Option<&Name> {
     let is_traffic = match &event.body {
-        Body::Can { .. } | Body::Uart { .. } | Body::Channel(_) => true,
+        Body::Can { .. } | Body::Uart { .. } | Body::Doip { .. } | Body::Channel(_) => true,
         Body::Gap(gap) => gap.to.is_some() && !gap.cause.is_outage() && !event.resource.is_rig(),
         Body::Action(_) | Body::ClockStep { .. } | Body::Target(_) => false,
     };

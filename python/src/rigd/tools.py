@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
-DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_set_watchpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "gdb_request", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
+DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_set_watchpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "gdb_request", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request", "j1939_send", "j1939_request", "j1939_claim"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "register_rig", "list_tests", "lab_status", "drain_bench", "pick_bench", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
 _RigStatusBusesSees = TypedDict("_RigStatusBusesSees", {"sends": 'Literal["wire", "adapter", "queue"]', "errors": 'Literal["all", "states", "none"]', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
@@ -26,7 +26,7 @@ _RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["
 _RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "free_in": 'float', "queue": 'list[str]'}, total=False)
 _RigStatusStopped = TypedDict("_RigStatusStopped", {"caller": 'str', "stopped_for": 'float'}, total=False)
 _RigStatusRuns = TypedDict("_RigStatusRuns", {"run_id": 'str', "suite_name": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "current": 'str'}, total=False)
-_RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
+_RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "j1939_node", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
 _RigStatusRestbus = TypedDict("_RigStatusRestbus", {"job": 'int', "bus": 'str', "messages": 'list[str]', "sent": 'int', "missed": 'int', "refused": 'int', "real_time": 'bool', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusRecorder = TypedDict("_RigStatusRecorder", {"state": 'Literal["recording", "off", "failed", "stalled"]', "bytes": 'int', "max_bytes": 'int', "segments": 'int', "synced": 'int | None', "losses": 'int', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusTriggers = TypedDict("_RigStatusTriggers", {"name": 'str', "when": 'str', "fired": 'int', "held_off": 'int', "gaps": 'int', "captures": 'int', "bytes": 'int', "max_bytes": 'int', "latest": 'str | None', "problem": '_RigStatusBusesWarnings | None'}, total=False)
@@ -204,6 +204,12 @@ _FaultClearResult = TypedDict("_FaultClearResult", {"ok": 'bool', "summary": 'st
 _UdsRequestDtcs = TypedDict("_UdsRequestDtcs", {"code": 'str', "status": 'int', "flags": 'list[str]'}, total=False)
 _UdsRequestResult = TypedDict("_UdsRequestResult", {"ok": 'bool', "summary": 'str', "data": 'str', "value": 'str | None', "text": 'str | None', "dtcs": 'list[_UdsRequestDtcs] | None', "job": 'int | None', "nrc": 'int | None', "nrc_name": 'str | None', "pending": 'int', "latency": 'float | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _UdsRequestExpect = TypedDict("_UdsRequestExpect", {"data": 'str | Sequence[int] | None', "text": 'str | None', "dtcs": 'Sequence[str] | None', "no_dtcs": 'bool | Sequence[str] | None', "nrc": 'str | int | None'}, total=False)
+_J1939SendResult = TypedDict("_J1939SendResult", {"ok": 'bool', "summary": 'str', "data": 'str', "cursor": 'int'}, total=False)
+_J1939RequestMessagesDtcs = TypedDict("_J1939RequestMessagesDtcs", {"spn": 'int', "fmi": 'int', "count": 'int'}, total=False)
+_J1939RequestMessages = TypedDict("_J1939RequestMessages", {"timestamp": 'float', "pgn": 'int', "source": 'int', "destination": 'int', "data": 'str', "message": 'str | None', "signals": 'dict[str, Any] | None', "dtcs": 'list[_J1939RequestMessagesDtcs] | None', "lamps": 'list[Literal["malfunction", "red_stop", "amber_warning", "protect"]] | None', "name": 'str | None'}, total=False)
+_J1939RequestResult = TypedDict("_J1939RequestResult", {"ok": 'bool', "summary": 'str', "messages": 'list[_J1939RequestMessages]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_J1939RequestExpect = TypedDict("_J1939RequestExpect", {"data": 'str | Sequence[int] | None', "dtcs": 'Sequence[str | int] | None', "no_dtcs": 'bool | Sequence[str | int] | None', "lamps": 'Sequence[Literal["malfunction", "red_stop", "amber_warning", "protect"]] | None'}, total=False)
+_J1939ClaimMessages = TypedDict("_J1939ClaimMessages", {"period": 'str | float | None', "pgn": 'str | int | None', "data": 'str | Sequence[int] | None', "dtcs": 'Sequence[str] | None', "lamps": 'Sequence[Literal["malfunction", "red_stop", "amber_warning", "protect"]]', "message": 'str | None', "signals": 'Mapping[str, float | str]', "destination": 'str | int | None', "priority": 'int | None'}, total=False)
 _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_QueryMeasurementsMeasurementsInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
 _ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
@@ -354,6 +360,10 @@ FaultInjectResult = _SignalSetResult
 FaultClearResult = _FaultClearResult
 JobStopResult = _ProcessStopResult
 UdsRequestResult = _UdsRequestResult
+J1939SendResult = _J1939SendResult
+J1939RequestResult = _J1939RequestResult
+J1939ReadResult = _J1939RequestResult
+J1939ClaimResult = _SignalSetResult
 MeasureResult = _MeasureResult
 ListRigsResult = _ListRigsResult
 GetRigConfigResult = _GetRigConfigResult
@@ -385,7 +395,7 @@ class Tools:
         "Start here. It lists the rig's buses, ports, channels and targets, what may be driven, the lease, jobs, and any problem with its remedy."
         return self._invoke("rig_status", locals())
 
-    def timeline(self, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
+    def timeline(self, *, since: str | float | None = None, from_: str | float | None = None, to: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target", "doip"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
         "Show CAN frames, serial lines, channel values, crashes, driving actions and gaps in order on one clock: what happened around a failure, and who did what."
         return self._invoke("timeline", locals())
 
@@ -796,6 +806,22 @@ class Tools:
     def uds_request(self, data: str | Sequence[int] | bytes | None = None, *, ecu: str | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, expect: _UdsRequestExpect | None = None, lease: str | None = None) -> UdsRequestResult:
         "Send a diagnostic request (UDS over ISO-TP) to an ECU, and return its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response fails the call, unless `expect` asks for it."
         return self._invoke("uds_request", locals())
+
+    def j1939_send(self, bus: str, *, source: str | int | None = None, pgn: str | int | None = None, data: str | Sequence[int] | bytes | None = None, dtcs: Sequence[str] | None = None, lamps: Sequence[Literal["malfunction", "red_stop", "amber_warning", "protect"]] | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, destination: str | int | None = None, priority: int | None = None, lease: str | None = None) -> J1939SendResult:
+        "Send a J1939 message of up to 1,785 bytes. A long one goes as a broadcast, or over a connection if it has a `destination`."
+        return self._invoke("j1939_send", locals())
+
+    def j1939_request(self, bus: str, *, pgn: str | int | None = None, message: str | None = None, destination: str | int | None = None, source: str | int | None = None, timeout: str | float | None = None, expect: _J1939RequestExpect | None = None, lease: str | None = None) -> J1939RequestResult:
+        "Ask one J1939 node, or all of them, for a PGN, and return the answers. A refusal or silence fails the call."
+        return self._invoke("j1939_request", locals())
+
+    def j1939_read(self, bus: str, *, pgn: str | int | None = None, message: str | None = None, source: str | int | None = None, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, own: bool | None = None, expect: _J1939RequestExpect | None = None) -> J1939ReadResult:
+        "Read whole J1939 messages of one PGN from the recording, with the trouble codes and lamps of a DM1 or DM2. It sends nothing."
+        return self._invoke("j1939_read", locals())
+
+    def j1939_claim(self, bus: str, *, address: str | int | None = None, name: str | int | None = None, messages: Sequence[_J1939ClaimMessages] | None = None, lease: str | None = None) -> J1939ClaimResult:
+        "Claim a J1939 address, and start a job that is a node there: it defends the address, accepts long messages, answers requests and sends its cyclic messages. A second claim of the address replaces the node."
+        return self._invoke("j1939_claim", locals())
 
     def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, invalid: bool | None = None, within: str | float | None = None, max_interval: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."

@@ -5,6 +5,7 @@ use rigd_api::ops::{CanFrames, CanRead};
 use rigd_api::view::FrameView;
 use rigd_base::values::IdFilter;
 use rigd_frames::Selection;
+use rigd_frames::j1939::Reassembler;
 use rigd_frames::stored::Schema;
 
 use super::prelude::*;
@@ -29,13 +30,15 @@ impl Answer for CanRead {
         let mut scan = Scan::between(&timeline, buses, bounds, start, *wait).await?.only(selection);
         let database = call.setup.file.catalog.of(bus);
         let (mut frames, mut values) = (Vec::new(), 0);
+        let mut transfers = Reassembler::default();
         let stop = scan.collect(&mut frames, |frames, event| {
+            let whole = transfers.see(event).and_then(Result::ok);
             if let Body::Can { frame, origin } = &event.body {
                 if page.is_full(frames.len()) || values >= limits::RESULT_VALUES {
                     return ControlFlow::Break(event.seq);
                 }
                 let mut view = FrameView::new(event, frame, *origin);
-                values += database.map_or(0, |database| view.decode(frame, database));
+                values += database.map_or(0, |database| view.decode(frame, whole, database));
                 page.count(|| &view);
                 frames.push(view);
             }

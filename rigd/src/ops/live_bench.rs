@@ -1,5 +1,6 @@
 //! The live rig as the bench of one call. The handlers that it serves are in `rigd_bench`.
 
+mod j1939_nodes;
 mod message_faults;
 mod sessions;
 mod timeline;
@@ -17,6 +18,7 @@ use rigd_bench::{
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::j1939::Node;
 use rigd_diag::uds::Session;
 use rigd_frames::{CanId, ChannelValue, Name, Seq};
 use rigd_judge::anchors::Anchors;
@@ -271,5 +273,14 @@ impl Bench for LiveBench<'_> {
     fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure> {
         self.check_write()?;
         sessions::keep(self.control, ecu, self.rig().uds[ecu].clone(), session)
+    }
+
+    fn j1939_nodes(&self, bus: &Name) -> Vec<(u8, JobId)> {
+        j1939_nodes::on(self.control, bus)
+    }
+
+    fn keep_node(&self, bus: &Name, node: Node, cursor: Seq) -> Result<JobId, Failure> {
+        self.check_write()?;
+        j1939_nodes::keep(self.control, bus, node, cursor)
     }
 }

@@ -40,6 +40,7 @@ mod ecus;
 mod frames;
 mod gpio;
 mod gpio_sim;
+mod j1939;
 mod load;
 mod outages;
 mod paced;

@@ -16,6 +16,7 @@ mod export;
 mod flashing;
 mod gate;
 mod instruments;
+mod j1939;
 mod leases;
 mod mcp;
 mod overload;

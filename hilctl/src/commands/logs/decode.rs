@@ -5,6 +5,7 @@ use rigd_api::ops::TableFormat;
 use rigd_base::suggest;
 use rigd_export::signals::SignalFormat;
 use rigd_export::transcript::Format;
+use rigd_frames::j1939::{Broken, Reassembler};
 use rigd_logfiles::Format as LogFormat;
 use rigd_project::destination::Destination;
 use rigd_signals::Database;
@@ -24,7 +25,8 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Decode with this DBC. Give the option once for each file.
+    /// Decode with this DBC. Give the option once for each file. With `--dbc j1939` besides, all
+    /// 29-bit ids match by their PGN.
     #[arg(long = "dbc", value_name = "FILE", required = true)]
     databases: Vec<PathBuf>,
 
@@ -88,14 +90,26 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let mut writer = format.writer(&messages);
     let mut frames = 0_u64;
     let mut described = 0_u64;
+    let mut transfers = Reassembler::default();
+    let (mut broken, mut first_broken) = (0_u64, None);
     let summary = read_log(&args.log, &args.input, on_terminal, |record| {
-        let index = record.pdu().and_then(|pdu| database.index_of(pdu));
+        let ended = record.add_to(&mut transfers);
+        if let Some(Err(Broken { header, cause })) = ended {
+            broken += 1;
+            first_broken.get_or_insert_with(|| {
+                format!(
+                    "PGN {:#x} from {:#04x}, at {}: {cause}",
+                    header.pgn, header.source, record.time
+                )
+            });
+        }
+        let found = database.identify(ended.and_then(Result::ok), record.pdu());
         frames += 1;
-        described += u64::from(index.is_some());
-        if !index.map_or(args.messages.is_empty(), |index| wanted[index]) {
+        described += u64::from(found.is_some());
+        if !found.map_or(args.messages.is_empty(), |(index, _)| wanted[index]) {
             return Ok(());
         }
-        let message = index.map(|index| (index, messages[index]));
+        let message = found.map(|(index, pdu)| (index, messages[index], pdu));
         writer.add(record, message, &mut buffer).map_err(failed)?;
         if buffer.len() > buffer_bytes {
             destination.write(&buffer)?;
@@ -108,9 +122,16 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     if frames > 0 || !summary.lost_data() {
         destination.finish(None)?;
     }
+    if let Some(first) = first_broken.filter(|_| messages.iter().any(|message| message.j1939)) {
+        let count = counted(broken, "long J1939 message");
+        output::warn(&format!("{count} did not arrive whole; the first is {first}"));
+    }
     if frames > 0 && described == 0 {
+        let may_be_j1939 =
+            messages.iter().any(|message| message.id.is_extended() && !message.j1939);
+        let hint = if may_be_j1939 { " To match by PGN, add `--dbc j1939`" } else { "" };
         output::warn(&format!(
-            "the DBC describes none of the log's {}; is it for this bus?",
+            "the DBC describes none of the log's {}; is it for this bus?{hint}",
             counted(frames, "frame")
         ));
     }

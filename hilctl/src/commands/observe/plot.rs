@@ -6,7 +6,7 @@ use rigd_api::ops::RigStatus;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_base::values::IdFilter;
-use rigd_frames::{Body, CanId};
+use rigd_frames::{Body, CanId, j1939};
 use rigd_logfiles::{Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
@@ -163,7 +163,9 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
             gaps = thinned::read(bench, &span, &mut traces).await?;
             buses.retain(|name| catalog.of(name).is_none() || traces.may_be_on(name));
         }
-        ids.extend(traces.unread().into_iter().map(|(_, found)| filter_of(found.owner.message)));
+        ids.extend(
+            traces.unread().into_iter().flat_map(|(_, found)| filters_of(found.owner.message)),
+        );
     }
     for GapView { resource, from, to, .. } in &gaps {
         let (from, to) = (wall_time(*from), to.map(wall_time));
@@ -183,10 +185,15 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     Ok(())
 }
 
-/// Selects at least the frames of `message`. A J1939 message has many ids, but one PDU format.
-fn filter_of(message: &Message) -> IdFilter {
-    let mask = if message.j1939 { 0x03ff_0000 } else { CanId::MAX_EXTENDED };
-    IdFilter::Masked { id: message.id.number(), mask }
+/// Selects at least the frames of `message`. A J1939 message has many ids, but one PDU format, and
+/// may come in the frames of the transport protocol.
+fn filters_of(message: &Message) -> Vec<IdFilter> {
+    let id = message.id.number();
+    if !message.j1939 {
+        return vec![IdFilter::Masked { id, mask: CanId::MAX_EXTENDED }];
+    }
+    let ids = [id, j1939::CONTROL << 8, j1939::PACKET << 8];
+    ids.map(|id| IdFilter::Masked { id, mask: 0x03ff_0000 }).into()
 }
 
 /// Adds all the events of `stream` to `traces`, and tells of the gaps that are not among `gaps` yet.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::{Hex, IdFilter, IdNumber};
 use rigd_frames::{CanFrame, CanId, FrameFormat};
-use rigd_signals::catalog::Catalog;
-use rigd_signals::{EncodeError, SignalValue};
+use rigd_signals::catalog::{Catalog, FoundMessage};
+use rigd_signals::{EncodeError, Message, SignalValue};
 
 use super::Confirmation;
 use super::prelude::*;
@@ -74,7 +74,8 @@ pub struct CanSend {
     pub bus: Name,
     /// The frame's id, as an integer or "0x…". Give this or `message`.
     pub id: Option<IdNumber>,
-    /// A message of the bus's DBC, which then decides the id, length and format.
+    /// A message of the bus's DBC, which then decides the id, length and format. `Tyre@0x31` sends a
+    /// J1939 message from that address.
     pub message: Option<String>,
     /// A physical value or a label for each signal of `message`. The other signals take their start
     /// values, or the counter and checksum that the rig file declares.
@@ -118,6 +119,32 @@ pub struct CanSent {
     pub cursor: Seq,
 }
 
+/// What `encode` makes of a message with these `signals`.
+pub(super) fn encoded<T>(
+    found: FoundMessage<'_>,
+    signals: &BTreeMap<String, SignalValue>,
+    encode: impl Fn(&Message, &[(usize, SignalValue)]) -> Result<T, EncodeError>,
+) -> Result<T, Failure> {
+    let mut settings = Vec::new();
+    for (name, value) in signals {
+        settings.push((found.signal(name)?.index, value.clone()));
+    }
+    encode(found.message, &settings).map_err(|error| {
+        let mut summary = format!("cannot send {}: {error}", found.message.name);
+        if let EncodeError::UnknownLabel { signal, .. } = &error {
+            let choices = found.signal(signal).into_iter().flat_map(|found| &found.signal.choices);
+            let labels: Vec<&str> = choices.map(|(_, label)| label.as_str()).collect();
+            if !labels.is_empty() {
+                summary += &format!(" ({})", labels.join(", "));
+            }
+        }
+        Failure::invalid_argument(
+            printable(&shortened(&summary, 1000)),
+            "list_signals shows ranges and labels; `id` and `data` send any bytes",
+        )
+    })
+}
+
 impl CanSend {
     /// The call that sends `frame` once.
     pub fn of(bus: Name, frame: &CanFrame) -> Self {
@@ -156,26 +183,8 @@ impl CanSend {
     /// The frame that the call describes, by `id` or by `message`.
     pub fn frame_in(&self, catalog: &Catalog) -> Result<CanFrame, Failure> {
         let Some(name) = &self.message else { return self.frame() };
-        let found = catalog.message(Some(&self.bus), name)?;
-        let mut settings = Vec::new();
-        for (name, value) in &self.signals {
-            settings.push((found.signal(name)?.index, value.clone()));
-        }
-        found.message.encode(&settings).map_err(|error| {
-            let mut summary = format!("cannot send {}: {error}", found.message.name);
-            if let EncodeError::UnknownLabel { signal, .. } = &error {
-                let choices =
-                    found.signal(signal).into_iter().flat_map(|found| &found.signal.choices);
-                let labels: Vec<&str> = choices.map(|(_, label)| label.as_str()).collect();
-                if !labels.is_empty() {
-                    summary += &format!(" ({})", labels.join(", "));
-                }
-            }
-            Failure::invalid_argument(
-                printable(&shortened(&summary, 1000)),
-                "list_signals shows ranges and labels; `id` and `data` send any bytes",
-            )
-        })
+        let found = catalog.received_message(Some(&self.bus), name)?;
+        Ok(encoded(found, &self.signals, Message::encode)?.with_id(found.id()))
     }
 
     /// The refusal of an FD frame on a bus that cannot carry it.

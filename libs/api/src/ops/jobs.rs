@@ -17,6 +17,7 @@ pub enum JobKind {
     Replay,
     TesterPresent,
     Process,
+    J1939Node,
     /// A kind that a later version of rigd knows.
     #[serde(other)]
     Unknown,

@@ -129,6 +129,10 @@ macro_rules! operation_table {
                 FaultClear,
                 JobStop,
                 UdsRequest,
+                J1939Send,
+                J1939Request,
+                J1939Read,
+                J1939Claim,
                 Measure
             ],
             client: [

@@ -5,6 +5,7 @@ mod expectation;
 use rigd_base::values::Hex;
 use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
 
+pub(super) use self::expectation::check_codes;
 pub use self::expectation::{AbsentCodes, UdsExpectation};
 use super::JobId;
 use super::prelude::*;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{CanSend, CanSent, Confirmation};
+use rigd_api::ops::{CanSend, CanSent, Confirmation, J1939Send, J1939Sent};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::text::counted;
@@ -26,6 +26,9 @@ const BURST: u32 = 256;
 #[async_trait]
 impl Handler for CanSend {
     fn check_offline(&self, rig: &RigFile, bus: &Name) -> Result<(), Failure> {
+        if let Some(long) = J1939Send::in_place_of(self, rig) {
+            return long.check_offline(rig, bus);
+        }
         if self.frame_in(&rig.catalog)?.is_fd() && !Planner::as_configured(rig, bus).carries_fd {
             return Err(self.fd_refusal());
         }
@@ -33,6 +36,15 @@ impl Handler for CanSend {
     }
 
     async fn run(&self, bench: &dyn Bench) -> Result<CanSent, Failure> {
+        if let Some(long) = J1939Send::in_place_of(self, bench.rig()) {
+            let sent = self.count.unwrap_or(1);
+            for _ in 1..sent {
+                long.run(bench).await?;
+            }
+            let J1939Sent { summary, data, cursor } = long.run(bench).await?;
+            let confirmed = bench.bus(&self.bus)?.link().sees.sends;
+            return Ok(CanSent { summary, sent, confirmed, data: Some(data), cursor });
+        }
         let frame = self.frame_in(&bench.rig().catalog)?;
         let bus = bench.bus(&self.bus)?;
         let link = bus.link();

@@ -11,7 +11,7 @@ use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits};
 use rigd_bus::stats::{Bitrates, Counted, Counter, differences};
 use rigd_frames::stored::Schema;
-use rigd_frames::{Event, Name, Selection};
+use rigd_frames::{CanFrame, Event, Name, Selection, j1939};
 use rigd_judge::stretch::Stretch;
 use rigd_rigfile::ResourceKind;
 
@@ -118,9 +118,12 @@ async fn count(
     let mut counter = Counter::new(rig, buses.iter().map(with_bitrates), stretch, &gaps);
     let ids = request.ids.clone();
     let selection = Selection::of(buses).kinds(&[Schema::Can]);
-    let selection = selection.headers(move |frame| IdFilter::any_selects(&ids, frame));
+    let selection = selection.headers(move |frame| {
+        IdFilter::any_selects(&ids, frame) || j1939::is_transport(frame.id())
+    });
+    let is_asked = |frame: &CanFrame| IdFilter::any_selects(&request.ids, frame);
     let mut see = |event: &Event| {
-        counter.see(event);
+        counter.see(event, &is_asked);
         ControlFlow::Continue(())
     };
     past.read(selection, &stretch, Duration::ZERO, &mut see).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rigd_api::ops::{IdStats, SignalStats};
 use rigd_api::view::json_number;
-use rigd_frames::{CanFrame, CanId, Event, FrameFormat, MonoTime, Name, WallTime};
+use rigd_frames::{CanId, Event, MonoTime, Name, WallTime};
 use rigd_judge::stretch::Blind;
 use rigd_rigfile::RigFile;
 use rigd_signals::protect::Protection;
@@ -66,8 +66,9 @@ impl<'a> IdTally<'a> {
         }
     }
 
+    /// A remote frame has no `data`.
     #[inline]
-    pub fn add(&mut self, event: &Event, frame: &CanFrame, blind: &Blind) {
+    pub fn add(&mut self, event: &Event, data: Option<&[u8]>, blind: &Blind) {
         self.count += 1;
         match self.last.replace((event.time, event.wall_time())) {
             None => self.first = event.wall_time(),
@@ -80,11 +81,9 @@ impl<'a> IdTally<'a> {
                 self.total += interval;
             }
         }
-        if frame.format() == FrameFormat::Remote {
-            return;
-        }
-        if self.lengths.is_none() || frame.data() != &self.bytes[..self.len] {
-            self.change_to(frame.data());
+        let Some(data) = data else { return };
+        if self.lengths.is_none() || data != &self.bytes[..self.len] {
+            self.change_to(data);
         }
         self.repeats += 1;
     }

@@ -75,6 +75,10 @@ impl<T: Transport> Exchange<T> {
         exchange
     }
 
+    pub const fn transport(&self) -> &T {
+        &self.transport
+    }
+
     /// Takes a frame that came at `time`.
     pub fn receive(&mut self, frame: &T::Frame, time: MonoTime) {
         self.expire(time);

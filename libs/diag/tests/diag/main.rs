@@ -2,6 +2,7 @@
 
 mod client;
 mod isotp;
+mod j1939;
 mod properties;
 mod server;
 

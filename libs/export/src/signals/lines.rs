@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use rigd_base::text::{inert_json, printable};
+use rigd_frames::Pdu;
 use rigd_logfiles::{Channel, Record, candump};
 use rigd_signals::{Message, Signal, Value};
 
@@ -60,7 +61,6 @@ impl SignalWriter for Text {
         message: Option<KnownMessage<'_>>,
         line: &mut Vec<u8>,
     ) -> io::Result<()> {
-        let data = record.frame.data();
         candump::write_time(line, record.time);
         match &record.channel {
             // Formatting the name would take a twentieth of the time of the whole line.
@@ -69,7 +69,7 @@ impl SignalWriter for Text {
         }
         line.push(b' ');
         candump::write_frame(line, &record.frame);
-        if let Some((index, message)) = message {
+        if let Some((index, message, Pdu { data, .. })) = message {
             let template = &self.0[index];
             line.extend_from_slice(template.opening.as_bytes());
             let mut separator: &[u8] = b"";
@@ -119,10 +119,9 @@ impl SignalWriter for Json {
         message: Option<KnownMessage<'_>>,
         line: &mut Vec<u8>,
     ) -> io::Result<()> {
-        let data = record.frame.data();
         line.push(b'{');
         record.write_json_fields(line);
-        if let Some((index, message)) = message {
+        if let Some((index, message, Pdu { data, .. })) = message {
             let template = &self.0[index];
             line.extend_from_slice(template.opening.as_bytes());
             let mut separator: &[u8] = b"";

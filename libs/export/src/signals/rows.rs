@@ -51,10 +51,10 @@ impl SignalWriter for Rows {
         message: Option<KnownMessage<'_>>,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
-        let Some((_, message)) = message else { return Ok(()) };
+        let Some((_, message, pdu)) = message else { return Ok(()) };
         let channel = record.channel.to_string();
-        let data = record.frame.data();
-        let source = message.source_of(record.frame.id()).map(|source| format!("{source:#04x}"));
+        let data = pdu.data;
+        let source = message.source_of(pdu.id).map(|source| format!("{source:#04x}"));
         let mut values = Vec::with_capacity(message.signals.len());
         message.decode(data, |index, value| values.push((&message.signals[index], value)));
         for (signal, value) in values {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rigd_base::text::counted;
+use rigd_frames::j1939::Reassembler;
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 use rigd_logfiles::Record;
 use rigd_signals::catalog::Catalog;
@@ -19,6 +20,7 @@ pub struct Decoding {
     /// This takes serial text and channels. Rows have no place for those, nor for frames with no
     /// message.
     plain: Option<Box<dyn Encoder>>,
+    transfers: Reassembler,
     told_of_serial: bool,
     frames: u64,
     any_described: bool,
@@ -38,6 +40,7 @@ impl Decoding {
             first_message,
             writer: Some(writer),
             plain,
+            transfers: Reassembler::default(),
             told_of_serial: false,
             frames: 0,
             any_described: false,
@@ -47,9 +50,10 @@ impl Decoding {
 
 impl Encoder for Decoding {
     fn frame(&mut self, event: &Event, frame: &CanFrame, origin: Origin, out: &mut Records) {
+        let whole = self.transfers.see(event).and_then(Result::ok);
         let message = self.catalog.of(&event.resource).and_then(|database| {
-            let index = database.index_of(frame.pdu(origin)?)?;
-            Some((self.first_message[&event.resource] + index, &database.messages()[index]))
+            let (index, pdu) = database.identify(whole, frame.pdu(origin))?;
+            Some((self.first_message[&event.resource] + index, &database.messages()[index], pdu))
         });
         self.frames += 1;
         self.any_described |= message.is_some();
@@ -73,6 +77,10 @@ impl Encoder for Decoding {
 
     fn channel(&mut self, event: &Event, change: &ChannelChange, out: &mut Records) {
         self.plain.iter_mut().for_each(|plain| plain.channel(event, change, out));
+    }
+
+    fn notice(&mut self, event: &Event, _: &mut Records) {
+        self.transfers.see(event);
     }
 
     fn release(&mut self, resource: &Name, out: &mut Records) {

@@ -75,7 +75,7 @@ struct Shape {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredUart {
+struct StoredBytes {
     origin: u8,
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
@@ -223,10 +223,10 @@ impl Builder {
     fn push_row(&mut self, body: &Body) {
         match body {
             Body::Can { .. } => {}
-            Body::Uart { bytes, origin } => {
+            Body::Uart { bytes, origin } | Body::Doip { bytes, origin } => {
                 append(
                     &mut self.rows,
-                    &StoredUart { origin: origin_code(*origin), bytes: bytes.clone() },
+                    &StoredBytes { origin: origin_code(*origin), bytes: bytes.clone() },
                 );
             }
             Body::Gap(gap) => append(&mut self.rows, &StoredGap::from(gap)),
@@ -326,7 +326,7 @@ pub(super) fn read(schema: Schema, packet: &Packet, events: &mut Vec<Event>) -> 
         let body = match schema {
             Schema::Can => frames.next_body()?,
             Schema::Uart => {
-                let StoredUart { origin, bytes } = take(&mut rest)?;
+                let StoredBytes { origin, bytes } = take(&mut rest)?;
                 Body::Uart { bytes, origin: origin_from(origin)? }
             }
             Schema::Gap => Body::Gap(take::<StoredGap>(&mut rest)?.into()),
@@ -339,6 +339,10 @@ pub(super) fn read(schema: Schema, packet: &Packet, events: &mut Vec<Event>) -> 
                     StoredValue::Number(number) => ChannelValue::Number(number),
                 };
                 Body::Channel(Box::new(ChannelChange { value, unit, origin: origin_from(origin)? }))
+            }
+            Schema::Doip => {
+                let StoredBytes { origin, bytes } = take(&mut rest)?;
+                Body::Doip { bytes, origin: origin_from(origin)? }
             }
             Schema::Target => {
                 let (kind, summary) = match take(&mut rest)? {

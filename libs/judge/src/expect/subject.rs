@@ -6,7 +6,7 @@ use rigd_api::ops::{Expect, Occurrence, Operation};
 use rigd_base::pattern::{Pattern, Search};
 use rigd_base::values::IdNumber;
 use rigd_base::{BytePattern, Failure};
-use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq};
+use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq, j1939};
 use rigd_rigfile::condition::references;
 use rigd_rigfile::{ResourceKind, RigFile};
 use rigd_signals::reader::{Admitted, MessageReader, Received, Sample};
@@ -77,6 +77,8 @@ fn check_length(data: &BytePattern, message: Option<&Message>) -> Result<(), Fai
     let (len, remedy) = (data.least_len(), "give every byte, or end `data` with * for the rest");
     let fits = |frame_len: usize| len == frame_len || (data.is_open() && len < frame_len);
     match message {
+        // A J1939 message such as DM1 is as long as its content.
+        Some(message) if message.j1939 && len > message.len && len <= j1939::MAX_LEN => Ok(()),
         Some(message) if !fits(message.len) && !fits(message.frame_len()) => {
             let problem =
                 format!("{} has {} bytes, and `data` has {len}", message.name, message.len);
@@ -341,10 +343,10 @@ impl Subject {
         if self.reader().is_none() && frame.is_some_and(|frame| !self.selects(&frame, origin)) {
             return None;
         }
-        let has_its_data = self
-            .data
-            .as_ref()
-            .is_none_or(|data| event.pdu().is_some_and(|pdu| data.matches(pdu.data)));
+        let has_data = |joined: Option<&[u8]>| {
+            let data = joined.or_else(|| Some(event.pdu()?.data));
+            self.data.as_ref().is_none_or(|wanted| data.is_some_and(|data| wanted.matches(data)))
+        };
         sighting.finding = match (&mut self.kind, &event.body) {
             (Kind::Message(reader), _) => match reader.read(event)? {
                 Received::LeftOut => Finding::LeftOut,
@@ -355,7 +357,7 @@ impl Subject {
                     let condition = self.accepted.as_ref().zip(value);
                     let is_accepted =
                         condition.is_none_or(|(accepted, value)| accepted.contains(value));
-                    Finding::of(is_accepted && has_its_data)
+                    Finding::of(is_accepted && has_data(reader.joined()))
                 }
             },
             (Kind::Sampled(..), Body::Channel(change)) => {
@@ -371,7 +373,7 @@ impl Subject {
                     Finding::Matches
                 }
             },
-            _ => Finding::of(has_its_data),
+            _ => Finding::of(has_data(None)),
         };
         Some(sighting)
     }

@@ -112,7 +112,11 @@ impl FrameReader {
             Body::Uart { .. } if !std::mem::replace(&mut self.told_of_serial, true) => {
                 Warning::note("the recording's serial text is left out")
             }
-            Body::Uart { .. } | Body::Action(_) | Body::Channel(_) | Body::Target(_) => {
+            Body::Uart { .. }
+            | Body::Doip { .. }
+            | Body::Action(_)
+            | Body::Channel(_)
+            | Body::Target(_) => {
                 return None;
             }
         };

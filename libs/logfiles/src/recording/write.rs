@@ -22,7 +22,7 @@ pub(super) const ZSTD_LEVEL: u32 = 3;
 pub(super) fn weight(body: &Body) -> usize {
     match body {
         Body::Can { frame, .. } => frame.data().len() + 4,
-        Body::Uart { bytes, .. } => bytes.len() + 4,
+        Body::Uart { bytes, .. } | Body::Doip { bytes, .. } => bytes.len() + 4,
         Body::Action(action) => action.arguments.len() + 128,
         Body::Target(noticed) => noticed.summary.len() + 32,
         Body::Gap(_) | Body::ClockStep { .. } | Body::Channel(_) => 32,

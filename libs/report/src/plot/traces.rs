@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_base::Failure;
+use rigd_frames::j1939::Reassembler;
 use rigd_frames::{ChannelValue, Name, Seq, WallTime};
 use rigd_logfiles::{Channel, Record};
 use rigd_signals::catalog::FoundSignal;
@@ -62,6 +63,7 @@ pub struct Traces<'a> {
     /// The rig's channels, each with what describes it.
     channels: Vec<(Name, &'a Signal, Trace)>,
     pub gaps: Gaps,
+    transfers: Reassembler<Channel>,
     frames: Seq,
     time: Option<Interval>,
 }
@@ -104,6 +106,7 @@ impl<'a> Traces<'a> {
             thinned: BTreeSet::new(),
             channels: Vec::new(),
             gaps: Gaps::default(),
+            transfers: Reassembler::default(),
             frames: Seq::FIRST,
             time: None,
         }
@@ -164,7 +167,8 @@ impl<'a> Traces<'a> {
         let Record { time, channel, .. } = record;
         self.gaps.pass(record);
         self.pass(*time);
-        let Some(pdu) = record.pdu() else { return Ok(()) };
+        let whole = record.add_to(&mut self.transfers).and_then(Result::ok);
+        let Some(pdu) = whole.or(record.pdu()) else { return Ok(()) };
         for (place, (Wanted { found, bus }, channels)) in self.signals.iter_mut().enumerate() {
             if self.thinned.contains(&place) {
                 continue;

@@ -74,6 +74,12 @@ pub struct CanConfig {
     pub buffer_frames: Option<usize>,
     /// The DBC files of this bus.
     pub dbc: Vec<PathBuf>,
+    /// Take every 29-bit message of the DBCs for J1939, although they do not say so. It then
+    /// matches by its PGN.
+    pub j1939: bool,
+    /// The source addresses that J1939 messages are sent from, by the name of a message or of its
+    /// sender. Default: those in the DBC's ids.
+    pub j1939_sources: BTreeMap<String, u8>,
     /// Counters and checksums, by the name of their message.
     pub protect: BTreeMap<String, ProtectConfig>,
     /// The program of a bridge. It is handed `interface` as its channel.
@@ -91,7 +97,14 @@ impl CanConfig {
 
     /// Whether a bus that was opened with `other` can stay open.
     pub fn same_device_settings(&self, other: &Self) -> bool {
-        *self == Self { dbc: self.dbc.clone(), protect: self.protect.clone(), ..other.clone() }
+        *self
+            == Self {
+                j1939: self.j1939,
+                j1939_sources: self.j1939_sources.clone(),
+                dbc: self.dbc.clone(),
+                protect: self.protect.clone(),
+                ..other.clone()
+            }
     }
 
     /// Whether the file asks for FD, for classic CAN, or says nothing.

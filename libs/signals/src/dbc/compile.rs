@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use can_dbc::{AttributeValue, ByteOrder, MultiplexIndicator, NumericValue, ValueType};
-use rigd_frames::FrameFormat;
+use rigd_frames::{CanFrame, FrameFormat, j1939};
 use rustc_hash::FxHashMap;
 
 use super::draft::{Attribute, Attributes, MessageDraft, Network, SignalDraft, check_name, number};
@@ -102,7 +102,7 @@ fn compile_signals(
     for draft in drafts {
         let line = draft.line;
         let mut warn = |problem| warnings.add(line, problem);
-        let mut signal = draft.compile(sole_multiplexer, network, &mut warn);
+        let mut signal = draft.compile(len, sole_multiplexer, network, &mut warn);
         if let Some(signal) = &mut signal {
             let name = signal.name.clone();
             if signal.field.end_byte() > len {
@@ -156,6 +156,7 @@ fn without_empty_slots(slots: Vec<Option<Signal>>) -> Vec<Signal> {
 impl SignalDraft {
     fn compile(
         self,
+        len: usize,
         sole_multiplexer: Option<usize>,
         network: &Network,
         warn: &mut impl FnMut(String),
@@ -165,8 +166,12 @@ impl SignalDraft {
         let big_endian = parsed.byte_order == ByteOrder::BigEndian;
         let [start_bit, bits] =
             [parsed.start_bit, parsed.size].map(|n| n.try_into().unwrap_or(u32::MAX));
-        let Some(field) = Field::new(start_bit, bits, big_endian) else {
-            warn(format!("skipped {name}: a signal has 1 to 64 bits, within the first 64 bytes"));
+        let room = len.clamp(CanFrame::MAX_LEN, j1939::MAX_LEN);
+        let field = Field::new(start_bit, bits, big_endian);
+        let Some(field) = field.filter(|field| field.end_byte() <= room) else {
+            warn(format!(
+                "skipped {name}: a signal has 1 to 64 bits, within the first {room} bytes"
+            ));
             return None;
         };
         let raw_type = match (self.float, bits, parsed.value_type) {

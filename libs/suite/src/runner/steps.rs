@@ -68,13 +68,16 @@ pub fn status_after(request: &Request, step: &StepResult) -> Status {
         Some(
             ExpectationFailed | OutOfLimits | AuditFindings | ThresholdExceeded | NothingMeasured,
         ) => Status::Fail,
-        Some(NegativeResponse | IsotpFailed) => Status::Fail,
-        Some(Timeout) if request.judges() || matches!(request, Request::UdsRequest(_)) => {
-            Status::Fail
-        }
+        Some(NegativeResponse | IsotpFailed | J1939Aborted) => Status::Fail,
+        Some(Timeout) if request.judges() || asks_the_device(request) => Status::Fail,
         Some(PermissionDenied | NotSupported) => Status::Blocked,
         _ => Status::Error,
     }
+}
+
+/// Whether the call waits for the device to answer, even if it expects nothing of the answer.
+const fn asks_the_device(request: &Request) -> bool {
+    matches!(request, Request::UdsRequest(_) | Request::J1939Request(_) | Request::J1939Send(_))
 }
 
 /// The status of a test whose time ran out in this step. The device is blamed only if it was being
@@ -89,8 +92,7 @@ pub(super) fn status_at_timeout(action: &Action) -> Status {
             holds.or(*silence).or(*jitter).is_none() && never.or(*cycle_time).is_none()
         }
         Request::BusAudit(_) | Request::CanLoad(_) | Request::Measure(_) => false,
-        Request::UdsRequest(_) => true,
-        _ => request.judges(),
+        _ => request.judges() || asks_the_device(request),
     };
     if is_awaited { Status::Fail } else { Status::Error }
 }

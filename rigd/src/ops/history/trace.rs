@@ -132,7 +132,13 @@ impl Decoder {
             let Some(bytes) = history.file(dbc.sha256)? else { continue };
             let mut rig = RigFile::default();
             let file = DbcFile { path: (&dbc.file).into(), bytes: bytes.into() };
-            if rig.catalog.load(&dbc.bus, vec![file]).is_err() {
+            let is_j1939 = run
+                .origin
+                .dbcs
+                .iter()
+                .any(|other| other.bus == dbc.bus && other.file == DbcFile::J1939);
+            let files = std::iter::once(file).chain(is_j1939.then(DbcFile::j1939));
+            if rig.catalog.load(&dbc.bus, files.collect()).is_err() {
                 continue;
             }
             let signals = rig.catalog.messages(None).flat_map(|message| message.signals());

@@ -33,22 +33,43 @@ pub struct UdsExpectation {
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum AbsentCodes {
+#[schemars(inline)]
+pub enum AbsentCodes<Code = DtcPattern> {
     All(bool),
-    These(Vec<DtcPattern>),
+    These(Vec<Code>),
 }
 
 // An untagged enum would not say which of the codes is misspelt.
-impl<'de> Deserialize<'de> for AbsentCodes {
+impl<'de, Code: de::DeserializeOwned> Deserialize<'de> for AbsentCodes<Code> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::Bool(all) => Ok(Self::All(all)),
             list @ Value::Array(_) => {
                 Vec::deserialize(list).map(Self::These).map_err(de::Error::custom)
             }
-            _ => Err(de::Error::custom("give true, or a list of trouble codes such as [P0562]")),
+            _ => Err(de::Error::custom("give true, or a list of trouble codes")),
         }
     }
+}
+
+/// Refuses lists of trouble codes that could not fail.
+pub fn check_codes<Code>(
+    present: Option<&Vec<Code>>,
+    absent: Option<&AbsentCodes<Code>>,
+) -> Result<(), Failure> {
+    refuse_if(
+        present.is_some_and(Vec::is_empty),
+        "`expect.dtcs` means at least these codes, and names none",
+        "write `no_dtcs: true` for an ECU that must have none",
+    )?;
+    let ruled_out = absent.map(|absent| match absent {
+        AbsentCodes::All(all) => usize::from(*all),
+        AbsentCodes::These(codes) => codes.len(),
+    });
+    let remedy = "give true, or a list of codes";
+    refuse_if(ruled_out == Some(0), "`expect.no_dtcs` rules nothing out", remedy)?;
+    let count = present.map_or(0, Vec::len) + ruled_out.unwrap_or(0);
+    check_at_most("the number of codes in `expect`", count, MOST_CODES)
 }
 
 impl UdsExpectation {
@@ -63,22 +84,12 @@ impl UdsExpectation {
         let refuse = |problem: &str, remedy: &str| {
             Err(Failure::invalid_argument(format!("uds_request: {problem}"), remedy))
         };
-        let absent = match &self.no_dtcs {
-            Some(AbsentCodes::These(codes)) => Some(codes),
-            _ => None,
-        };
         let judges_codes = self.dtcs.is_some() || self.no_dtcs.is_some();
         if *self == Self::default() {
             let remedy = "give one of `data`, `text`, `dtcs`, `no_dtcs` and `nrc` in it";
             return refuse("`expect` is empty, and so judges nothing", remedy);
         }
-        if self.dtcs.as_ref().is_some_and(Vec::is_empty) {
-            let remedy = "write `no_dtcs: true` for an ECU that must have none";
-            return refuse("`expect.dtcs` means at least these codes, and names none", remedy);
-        }
-        if self.no_dtcs == Some(AbsentCodes::All(false)) || absent.is_some_and(Vec::is_empty) {
-            return refuse("`expect.no_dtcs` rules nothing out", "give true, or a list of codes");
-        }
+        check_codes(self.dtcs.as_ref(), self.no_dtcs.as_ref())?;
         if self.wants_refusal() && (self.text.is_some() || judges_codes) {
             let remedy = "expect either the refusal or what the ECU would have answered";
             return refuse("a negative response has no text and no trouble codes", remedy);
@@ -97,8 +108,6 @@ impl UdsExpectation {
             let remedy = "clear bit 7 of its second byte";
             return refuse("the request suppresses the answer that `expect` would judge", remedy);
         }
-        let codes = self.dtcs.iter().chain(absent).map(Vec::len).sum();
-        check_at_most("the number of codes in `expect`", codes, MOST_CODES)?;
         let bytes = self.data.as_ref().map_or(0, BytePattern::least_len);
         check_at_most("the number of bytes in `expect.data`", bytes, limits::UDS_BYTES)?;
         check_bytes("`expect.text`", self.text.as_deref(), limits::UDS_BYTES)

@@ -12,9 +12,7 @@ use rigd_diag::isotp::{ReceiveError, SendError};
 use rigd_diag::uds::{dtc, service};
 
 use super::conversation::{Ecu, Heard};
-
-/// A summary shows this much of an answer.
-pub const SHOWN_CHARACTERS: usize = 96;
+use crate::handlers::codes::SHOWN_CHARACTERS;
 
 pub fn of(
     ecu: &Ecu<'_>,

@@ -1,11 +1,11 @@
 //! Holding a diagnostic answer to the `expect` of its request.
 
-use rigd_api::ops::{AbsentCodes, UdsExpectation};
-use rigd_base::text::shortened;
+use rigd_api::ops::UdsExpectation;
 use rigd_base::{ErrorType, Failure};
-use rigd_diag::uds::{Dtc, DtcPattern, Nrc, dtc, service};
+use rigd_diag::uds::{DtcPattern, Nrc, dtc, service};
 
-use super::answer::{SHOWN_CHARACTERS, not_records, without_padding};
+use super::answer::{not_records, without_padding};
+use crate::handlers::codes::{self, shown};
 
 /// `answer` is the whole response, positive or negative. It is empty if it was suppressed.
 pub fn judge(ecu: &str, expected: &UdsExpectation, answer: &[u8]) -> Result<(), Failure> {
@@ -48,34 +48,7 @@ pub fn judge(ecu: &str, expected: &UdsExpectation, answer: &[u8]) -> Result<(), 
     }
     let listed = dtc::listed(answer).ok_or_else(|| not_records(ecu))?;
     let stored = Vec::from_iter(listed.into_iter().map(|(code, _)| code));
-    let is_stored = |wanted: &&DtcPattern| stored.iter().any(|&code| wanted.matches(code));
-    let lacking = Vec::from_iter(expected.dtcs.iter().flatten().filter(|code| !is_stored(code)));
-    if !lacking.is_empty() {
-        return missed(format!("have {}", joined(&lacking)), format!("it has {}", joined(&stored)));
-    }
-    let (wanted, unwanted): (String, Vec<Dtc>) = match &expected.no_dtcs {
-        None => return Ok(()),
-        Some(AbsentCodes::All(_)) => ("have no trouble codes".to_owned(), stored),
-        Some(AbsentCodes::These(absent)) => {
-            let is_ruled_out = |&code: &Dtc| absent.iter().any(|pattern| pattern.matches(code));
-            let unwanted = stored.into_iter().filter(is_ruled_out).collect();
-            (format!("be without {}", joined(absent)), unwanted)
-        }
-    };
-    if unwanted.is_empty() {
-        Ok(())
-    } else {
-        missed(wanted, format!("it has {}", joined(&unwanted)))
-    }
-}
-
-fn shown(text: &str) -> String {
-    shortened(text, SHOWN_CHARACTERS)
-}
-
-fn joined(codes: &[impl ToString]) -> String {
-    match codes {
-        [] => "no trouble codes".to_owned(),
-        _ => shown(&Vec::from_iter(codes.iter().map(ToString::to_string)).join(", ")),
-    }
+    let (present, absent) = (expected.dtcs.as_ref(), expected.no_dtcs.as_ref());
+    let miss = codes::miss(&stored, present, absent, DtcPattern::matches);
+    miss.map_or(Ok(()), |(wanted, seen)| missed(wanted, seen))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rigd_api::ops::TracedSignal;
 use rigd_api::runs::{Trace, TracePoint, ValueLabel};
 use rigd_base::Failure;
+use rigd_frames::j1939::Reassembler;
 use rigd_frames::stored::Schema;
 use rigd_frames::{Body, Event, MonoTime, Selection};
 use rigd_judge::stretch::Stretch;
@@ -20,6 +21,7 @@ pub const WIDEST_MARGIN: Duration = Duration::from_secs(3);
 
 pub struct Followed<'a> {
     subject: Subject<'a>,
+    transfers: Reassembler,
     began: MonoTime,
     ended: MonoTime,
 }
@@ -63,7 +65,7 @@ impl<'a> Followed<'a> {
         let margin =
             period.map_or(WIDEST_MARGIN, |period| period.saturating_mul(3).min(WIDEST_MARGIN));
         let began = (span.from.time - margin).max(first).min(span.from.time);
-        Ok(Self { subject, began, ended: span.to.time + margin })
+        Ok(Self { subject, transfers: Reassembler::default(), began, ended: span.to.time + margin })
     }
 
     pub fn selection(&self, rig: &RigFile) -> Selection {
@@ -72,9 +74,7 @@ impl<'a> Followed<'a> {
                 let (catalog, bus, message) =
                     (rig.catalog.clone(), traced.bus.clone(), traced.message);
                 let frames = Selection::of(slice::from_ref(&bus)).kinds(&[Schema::Can]);
-                frames.ids(move |id| {
-                    catalog.of(&bus).and_then(|dbc| dbc.index_of_id(id)) == Some(message)
-                })
+                frames.ids(move |id| catalog.of(&bus).is_some_and(|dbc| dbc.may_carry(id, message)))
             }
             Subject::Sampled(traced) | Subject::Held { traced, .. } => {
                 Selection::of(slice::from_ref(&traced.name)).kinds(&[Schema::Channel])
@@ -89,10 +89,11 @@ impl<'a> Followed<'a> {
     pub fn observe(&mut self, event: &Event) {
         let is_within = (self.began..=self.ended).contains(&event.time);
         let since = || event.time.since(self.began);
+        let whole = self.transfers.see(event).and_then(Result::ok);
         match (&mut self.subject, &event.body) {
             (Subject::Signal(FoundSignal { owner, .. }, traced), Body::Can { .. }) if is_within => {
-                if let Some(pdu) = event.pdu()
-                    && owner.database.index_of(pdu) == Some(traced.message)
+                if let Some((index, pdu)) = owner.database.identify(whole, event.pdu())
+                    && index == traced.message
                     && event.resource == traced.bus
                 {
                     traced.observe(owner.message, event, pdu, since());

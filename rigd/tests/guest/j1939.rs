@@ -1,0 +1,56 @@
+//! The transport protocol of J1939 against the kernel's.
+
+use rigd_testkit::{Daemon, Process, text, wait_until, workspace};
+use serde_json::json;
+
+use crate::bus::{BUS, PEER, cansend, tunnel};
+use crate::system::{command, exec};
+
+in_guest![the_kernels_j1939_exchanges_1785_bytes_in_both_directions_and_modes];
+
+fn in_hex(bytes: impl Iterator<Item = u8>) -> String {
+    bytes.map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn the_kernels_j1939_exchanges_1785_bytes_in_both_directions_and_modes() {
+    exec("modprobe can-j1939");
+    let _bus = tunnel();
+    let daemon = Daemon::start(&format!("can.{BUS} = {{}}\npermissions.can_write = true"));
+    let script = workspace().join("rigd/tests/guest/python/j1939_node.py");
+    let peer = Process::spawn(command("python3").args(["-I", "-S"]).arg(script).arg(PEER));
+    daemon.ok("j1939_claim", json!({"bus": BUS, "address": 0x80}));
+    wait_until("the kernel's node", || peer.stdout().contains("ready"));
+
+    for (destination, modulus) in [(0x31, 251), (0xff, 241)] {
+        let bytes = Vec::from_iter((0..modulus).cycle().take(1785));
+        let data = in_hex(bytes.iter().copied());
+        let send = json!({"bus": BUS, "pgn": 0xef00, "source": 0x80, "destination": destination, "data": data});
+        let cursor = daemon.ok("j1939_send", send)["cursor"].clone();
+        let read =
+            json!({"bus": BUS, "pgn": 0xef00, "source": 0x31, "cursor": cursor, "wait": "50s"});
+        let returned = &daemon.ok("j1939_read", read)["messages"][0];
+        assert_eq!(returned["data"], in_hex(bytes.into_iter().rev()));
+        assert_eq!(returned["destination"], if destination == 0xff { 0xff } else { 0x80 });
+        assert!(peer.stdout().contains(&data));
+    }
+
+    let send = json!({"bus": BUS, "pgn": 0xef00, "destination": 0x32, "data": "00".repeat(9)});
+    let unanswered = daemon.client().call("j1939_send", send);
+    assert_eq!(unanswered["error_type"], "timeout", "{unanswered}");
+
+    // The kernel aborts a connection whose packets do not come.
+    let request =
+        json!({"bus": BUS, "id": 0x1cec_31f9, "extended": true, "data": "10090002ff00ef00"});
+    let cursor = daemon.ok("can_send", request)["cursor"].clone();
+    let aborts = |frame: &serde_json::Value| {
+        frame["id"] == 0x1cec_f931 && text(&frame["data"]).starts_with("ff")
+    };
+    wait_until("the kernel's abort", || daemon.history(BUS).frames.iter().any(aborts));
+    let read = json!({"bus": BUS, "pgn": 0xef00, "source": 0xf9, "cursor": cursor});
+    let aborted = daemon.client().call("j1939_read", read);
+    assert_eq!(aborted["error_type"], "j1939_aborted", "{aborted}");
+    assert!(text(&aborted["summary"]).contains("0x31 aborted it with reason 3 (timeout)"));
+
+    cansend(PEER, "18EEFF80#0100000000000000");
+    daemon.wait_for_status("our node to yield", |status| status["jobs"] == json!([]));
+}
