@@ -21,7 +21,7 @@ const DEFAULT_EVENTS: usize = 1000;
 const MOST_GAPS: usize = 1000;
 
 enum Source<'a> {
-    History(History<'a>),
+    History(Box<History<'a>>),
     Kept(Kept),
 }
 
@@ -58,7 +58,7 @@ impl<'a> Export<'a> {
             let request = with_cursors(request, &LiveBench::of(control, setup)).await?;
             let history = History::open(&control.hw.timeline, setup, &request).await?;
             (result.cursor, result.end_cursor) = (history.start, Some(history.end));
-            Source::History(history)
+            Source::History(Box::new(history))
         };
         let room = limit.map(|events| Room { events, serial_bytes: limits::RESULT_BYTES });
         Ok(Self { source, selection: request.selection(), room, gaps: Vec::new(), result })
