@@ -233,13 +233,15 @@ fn gdb_gets_only_what_the_rig_file_allows() {
 
 #[test]
 #[ignore = "needs gdb-multiarch and qemu-system-arm"]
-fn a_test_that_a_crash_fails_keeps_a_core_dump_for_those_who_may_read_all_memory() {
+fn a_test_that_fails_keeps_a_core_dump_for_those_who_may_read_all_memory() {
     let guest = "[callers.guest.permissions]\nflash = true";
     let daemon = Daemon::start(&(rig().replace("debug_raw", "debug") + guest));
     let suite = "
 suite: {name: s}
 tests:
-  - {id: wrong, steps: [{expect: {port: console, pattern: absent, within: 10ms}}]}
+  - id: wrong
+    steps: [{expect: {port: console, pattern: absent, within: 10ms}}]
+    teardown: [uart_write: {text: \"=later\\n?\\n\", until: later, wait: 25s}]
   - id: crashes
     steps:
       - uart_write: {port: console, text: \"=oven\\nr\\n\"}
@@ -251,9 +253,13 @@ tests:
     assert!(finished.stdout.contains("mcu had a stack overflow in descend"), "{finished:?}");
 
     let captures = daemon.bench.path("rigd-reports/run-1/captures");
-    assert!(
-        captures.join("run1_1.wrong.mcap").exists() && !captures.join("run1_1.wrong.core").exists()
-    );
+    // A core that has not crashed is dumped before the teardown, and runs on.
+    assert!(!finished.stdout.contains("teardown"), "{finished:?}");
+    let mut healthy = gdb("buggy.elf", "backtrace; print settings.limit; print settings.name");
+    let printed = run(healthy.arg(captures.join("run1_1.wrong.core"))).success();
+    assert!(printed.contains("main (") && printed.contains("$1 = 900"), "{printed}");
+    assert!(!printed.contains("SIGSEGV") && !printed.contains("later"), "{printed}");
+
     let mut gdb = gdb("buggy.elf", "backtrace -4; frame function main; print line");
     gdb.arg(captures.join("run1_2.crashes.core"));
     assert_prints(&mut gdb, &["#0 ", "descend (", "obey (", "main (", "$1 = \"r\\000ven"]);

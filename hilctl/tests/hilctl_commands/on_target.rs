@@ -14,6 +14,9 @@ const EXIT: &[u8] = b"\xf2";
 const RESTART_ONCE: &[u8] = b"\xf3";
 /// It goes on once it is sent a byte.
 const PAUSE: &[u8] = b"\xf4";
+/// The next byte is the exit code.
+const EXIT_WITH: &[u8] = b"\xf5";
+const BKPT: &[u8] = b"\xf6";
 
 const FIRST: &[u8] = b"a.c:1:one:PASS\n";
 const REST: &[u8] = b"a.c:2:two:PASS\n\n2 Tests 0 Failures 0 Ignored \nOK\n";
@@ -100,7 +103,24 @@ fn a_crash_a_restart_a_hang_and_no_cases_are_no_pass() {
     assert_failed(&mcu.play(&[FIRST], "--timeout 300ms"), "300ms");
     assert_failed(&mcu.play(&[b"0 Tests 0 Failures 0 Ignored\n", EXIT], ""), "no case was run");
     assert_failed(&mcu.play(&[REST, EXIT], ""), "its summary counts 2 passed");
-    mcu.play(&[TO_RTT, FIRST, REST, EXIT], "").success();
+    mcu.play(&[TO_RTT, FIRST, REST, BKPT], "").success();
+}
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn an_exit_by_semihosting_is_called_one_and_its_code_counts() {
+    let mcu = Mcu::start();
+    mcu.play(&[FIRST, REST, EXIT], "").success();
+    assert!(mcu.0.status()["targets"][0]["problem"].is_null());
+    let events = mcu.0.ok("timeline", json!({"since": "10m"})).to_string();
+    assert!(events.contains("mcu exited with 0 in semihost") && !events.contains("HardFault"));
+
+    assert_failed(&mcu.play(&[FIRST, EXIT], ""), "mcu exited with 0");
+    assert_failed(&mcu.play(&[FIRST, REST, EXIT_WITH, b"\x03"], ""), "mcu exited with 3");
+    // The case that failed accounts for the code, so its quarantine could excuse the run.
+    mcu.play(&[b"a.c:2:two:FAIL\n1 Tests 1 Failures 0 Ignored\n", EXIT_WITH, b"\x01"], "");
+    assert_eq!(mcu.results(), ["fail unit/two"]);
+    assert!(mcu.0.bench.path("rigd-reports/run-4/captures/run4_1.two.core").exists());
 }
 
 #[test]

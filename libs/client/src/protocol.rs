@@ -183,7 +183,7 @@ impl Session {
         }
     }
 
-    /// Releases that share a protocol can still differ in their tools and results.
+    /// Releases that share a protocol can still differ in their tools, arguments and results.
     pub(crate) fn naming_older_side(&self, failure: Failure) -> Failure {
         let theirs = printable(&shortened(&self.daemon.version, 64));
         let older = match release_of(&theirs).cmp(&release_of(VERSION)) {
@@ -191,11 +191,14 @@ impl Session {
             std::cmp::Ordering::Less => "rigd on the bench",
             std::cmp::Ordering::Greater => "this hilctl",
         };
-        match failure.error_type {
-            ErrorType::UnknownTool | ErrorType::VersionMismatch => failure
-                .or_cause(format!("rigd is {theirs} and hilctl is {VERSION}; upgrade {older}")),
-            _ => failure,
+        let may_be_the_cause = match failure.error_type {
+            ErrorType::InvalidArgument => failure.summary.contains("unknown key"),
+            other => matches!(other, ErrorType::UnknownTool | ErrorType::VersionMismatch),
+        };
+        if !may_be_the_cause {
+            return failure;
         }
+        failure.or_cause(format!("rigd is {theirs} and hilctl is {VERSION}; upgrade {older}"))
     }
 }
 

@@ -28,9 +28,9 @@ fn note(owner: &[u8], kind: u32, contents: &[u8]) -> Vec<u8> {
 }
 
 /// `description` is gdb's target description of the registers r0 to xPSR.
-pub fn write(core: &Snapshot, description: &str) -> Vec<u8> {
+pub fn write(core: &Snapshot, has_faulted: bool, description: &str) -> Vec<u8> {
     let mut status = [0; STATUS_WORDS];
-    (status[SIGNAL_WORD], status[PROCESS_WORD]) = (SIGSEGV, 1);
+    (status[SIGNAL_WORD], status[PROCESS_WORD]) = (if has_faulted { SIGSEGV } else { 0 }, 1);
     let general = (0..15).map(|number| core.registers.get(&number).copied());
     let registers = general.chain([Some(core.pc), core.xpsr]);
     for (word, value) in status[FIRST_REGISTER_WORD..].iter_mut().zip(registers) {

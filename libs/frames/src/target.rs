@@ -13,7 +13,7 @@ pub struct TargetEvent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TargetEventKind {
-    /// The core took a fault or locked up.
+    /// The core took a fault or locked up, or its firmware has exited.
     Crash,
     /// The chip was reset, and not through its probe.
     Reset,

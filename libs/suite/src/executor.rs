@@ -82,6 +82,9 @@ pub trait Executor<'plan>: Send {
         Vec::new()
     }
 
+    /// Keeps the state of a target with the attempt, which has just failed.
+    async fn dump_failure(&mut self) {}
+
     /// Lets every core run without its breakpoints. Returns what went wrong.
     async fn end_debugging(&mut self) -> Vec<String> {
         Vec::new()

@@ -125,6 +125,10 @@ impl Judge {
         self.cases.progress == Progress::Cut
     }
 
+    pub fn has_failure(&self) -> bool {
+        self.cases.all().iter().any(|case| case.status.is_bad())
+    }
+
     /// Whether the tests have ended with a case's panic, which faults the core on purpose.
     pub fn has_panicked(&self) -> bool {
         self.ended_at().is_some() && self.cases.running().is_some()

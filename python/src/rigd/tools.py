@@ -119,7 +119,7 @@ _DebugStartStop = TypedDict("_DebugStartStop", {"reason": 'Literal["breakpoint",
 _DebugStartResult = TypedDict("_DebugStartResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "session": '_DebugStartSession | None', "breakpoints": 'list[_DebugStartBreakpoints]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
 _DebugSetBreakpointResult = TypedDict("_DebugSetBreakpointResult", {"ok": 'bool', "summary": 'str', "breakpoint": '_DebugStartBreakpoints', "cursor": 'int'}, total=False)
 _DebugListBreakpointsResult = TypedDict("_DebugListBreakpointsResult", {"ok": 'bool', "summary": 'str', "breakpoints": 'list[_DebugStartBreakpoints]', "free": 'int | None'}, total=False)
-_DebugContinueResult = TypedDict("_DebugContinueResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
+_DebugContinueResult = TypedDict("_DebugContinueResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "breakpoints": 'list[_DebugStartBreakpoints]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
 _DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "kind": 'str', "file": 'str | None', "line": 'int | None'}, total=False)
 _DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "value": 'float | bool | str | dict[str, Any] | list[Any] | None', "label": 'str | None', "fields": 'dict[str, Any]', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
 _DebugLocalsVariables = TypedDict("_DebugLocalsVariables", {"name": 'str', "type": 'str | None', "value": 'str', "argument": 'bool'}, total=False)
@@ -628,7 +628,7 @@ class Tools:
         return self._invoke("expect_crash", locals())
 
     def get_core_dump(self, capture: str) -> GetCoreDumpResult:
-        "Get the registers and RAM of a target that crashed in a test, as a file that gdb opens. It needs `debug_raw`, or `debug` on a target with no `allowed_symbols`."
+        "Get the registers and RAM of a target from a test that failed, as a file that gdb opens. It needs `debug_raw`, or `debug` on a target with no `allowed_symbols`."
         return self._invoke("get_core_dump", locals())
 
     def gdb_request(self, action: Any, target: str | None = None, *, lease: str | None = None) -> GdbRequestResult:

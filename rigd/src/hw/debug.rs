@@ -9,6 +9,7 @@ mod halt;
 pub mod inspector;
 mod raw;
 mod run_control;
+pub mod semihosting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

@@ -5,12 +5,11 @@ use rigd_judge::quiet::PAUSE;
 use rigd_suite::on_target::{Ending, Judge};
 
 use super::prelude::*;
+use crate::hw::debug::semihosting;
 use crate::hw::targets::Target;
 
 /// After a framework's last line, so long is given to a crash or to another round of tests.
 const LINGER: Duration = Duration::from_secs(1);
-/// The high byte of Thumb's `BKPT`.
-const BKPT: u8 = 0xbe;
 
 impl Answer for ExpectTests {
     async fn answer(&self, call: &Call<'_>) -> Result<TargetTests, Failure> {
@@ -51,7 +50,11 @@ impl Answer for ExpectTests {
 
         let mut ending = if is_over { Ending::Over } else { Ending::TimedOut(within) };
         if let Some((target, crash)) = target.zip(crash) {
-            let has_exited = judge.ended_at().is_some() && is_at_bkpt(target, &crash).await;
+            // An exit code that tells of a failure must not be the only thing that does.
+            let is_explained =
+                crash.exit_code().is_none_or(|code| code == 0) || judge.has_failure();
+            let has_exited =
+                judge.ended_at().is_some() && is_explained && is_at_bkpt(target, &crash).await;
             if has_exited || judge.has_panicked() {
                 // Nobody but the test can say that it expects a crash.
                 let is_onlooker = call.control.leases.is_held_without(call.token);
@@ -66,12 +69,8 @@ impl Answer for ExpectTests {
 
 /// Firmware tells a debugger that it is done with this instruction, as semihosting's exit does.
 async fn is_at_bkpt(target: &Target, crash: &Crash) -> bool {
-    let high_byte = async {
-        let address = crash.stop.as_ref()?.place.address.strip_prefix("0x")?;
-        let address = u64::from_str_radix(address, 16).ok()? | 1;
-        let image = target.facts.carried.artifact()?.image(None).await.ok()?;
-        let segment = image.segments.iter().find(|segment| segment.range().contains(&address))?;
-        Some(segment.data[(address - segment.range().start) as usize])
+    let Some((stop, firmware)) = crash.stop.as_ref().zip(target.facts.carried.artifact()) else {
+        return false;
     };
-    high_byte.await == Some(BKPT)
+    semihosting::bkpt_at(stop, &firmware).await.is_some()
 }

@@ -189,6 +189,10 @@ impl<'plan> Executor<'plan> for Live<'_> {
         self.control.hw.unexpected_crashes(self.began.0).await
     }
 
+    async fn dump_failure(&mut self) {
+        self.targets.dump_failure().await;
+    }
+
     async fn end_debugging(&mut self) -> Vec<String> {
         self.targets.end_debugging().await
     }

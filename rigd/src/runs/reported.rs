@@ -198,6 +198,10 @@ impl ReportedRun {
         let mut outcome = conclude(calls);
         let crashes = runs.control.hw.unexpected_crashes(began).await;
         fail_at_crashes(&mut outcome.status, &mut outcome.errors, &crashes);
+        // A run that has been stopped or has lost the rig must halt nothing.
+        if outcome.status.is_bad() && run.stop(true).is_none() {
+            self.targets.dump_failure().await;
+        }
         let dump = std::mem::take(&mut self.targets).core_dump().await;
         let mut attempt = self.attempt_since(began, timestamp, &test.record, outcome).await;
         self.slices.add_core_dump(&mut attempt.evidence, dump).await;

@@ -1,7 +1,7 @@
 /* Plays the script that a test has written into this file's ELF. rigs/virtual-mcu/build builds it. */
 #include "board.h"
 
-enum { TO_RTT = 0xf0, FAULT, EXIT, RESTART_ONCE, PAUSE, END = 0xff };
+enum { TO_RTT = 0xf0, FAULT, EXIT, RESTART_ONCE, PAUSE, EXIT_WITH, BKPT, END = 0xff };
 
 static const uint8_t script[1024] = "SCRIPT GOES HERE";
 /* A reset leaves this word alone, since it lies between the variables and the stack. */
@@ -23,6 +23,12 @@ __asm__(".pushsection .defmt, \"\", %progbits\n"
         MESSAGE("error", "panicked at tests/heater.rs:21:9: it still heats")
         ".popsection");
 
+static void semihost(uint32_t operation, uintptr_t argument) {
+    register uint32_t r0 __asm__("r0") = operation;
+    register uintptr_t r1 __asm__("r1") = argument;
+    __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
+}
+
 int main(void) {
     int is_on_rtt = 0;
     for (const volatile uint8_t *next = script; *next != END; next++) {
@@ -35,7 +41,15 @@ int main(void) {
             __asm__ volatile("udf #0");
             break;
         case EXIT:
-            __asm__ volatile("bkpt 0xab");
+            semihost(0x18, 0x20026);
+            break;
+        case EXIT_WITH: {
+            const uint32_t block[] = {0x20026, *++next};
+            semihost(0x20, (uintptr_t)block);
+            break;
+        }
+        case BKPT:
+            __asm__ volatile("bkpt 0");
             break;
         case RESTART_ONCE:
             if (HAS_RESTARTED != 0xb007) {

@@ -271,7 +271,7 @@ pub struct Capture {
     pub from: Seq,
     pub to: Seq,
     pub events: u64,
-    /// The target whose core dump is kept with it, if one crashed. get_core_dump gives that.
+    /// The target whose core dump is kept with it, if there is one. get_core_dump gives that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub core_dump: Option<Name>,
 }

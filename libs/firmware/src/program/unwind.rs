@@ -67,7 +67,7 @@ pub struct Backtrace {
 }
 
 impl Snapshot {
-    pub(super) fn word(&self, address: u64) -> Option<u64> {
+    pub fn word(&self, address: u64) -> Option<u64> {
         self.memory.iter().find_map(|(start, bytes)| {
             let rest = bytes.get(usize::try_from(address.checked_sub(*start)?).ok()?..)?;
             Some(u32::from_le_bytes(*rest.first_chunk()?).into())

@@ -274,6 +274,7 @@ pub async fn run(
     attempt.answer_for_crashes(&mut status, &mut errors).await;
     let has_failed_case = attempt.cases.iter().any(|case| case.status.is_bad());
     if (status.is_bad() || has_failed_case) && attempt.stop.is_none() {
+        attempt.executor.dump_failure().await;
         errors
             .extend(attempt.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
     }

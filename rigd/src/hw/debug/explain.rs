@@ -9,7 +9,7 @@ use rigd_firmware::program::{Backtrace, Overflow, Place};
 use rigd_frames::Name;
 
 use super::inspector::{self, Question};
-use super::{Halt, cortex_m, in_hex};
+use super::{Halt, cortex_m, in_hex, semihosting};
 use crate::hw::artifacts::Artifact;
 
 const LOCKED_UP: &str = "has locked up: it faulted in a fault's handler, or is blank";
@@ -87,7 +87,12 @@ pub async fn describe(halt: &Halt, elf: Option<&Artifact>) -> Stop {
         backtrace,
         backtrace_problem,
     };
-    match (elf, halt.reason) {
+    // With no backtrace, a fault's place and registers are those of its handler.
+    if let Some(elf) = elf.filter(|_| is_placed || halt.reason == StopReason::BreakpointInstruction)
+    {
+        semihosting::recognise(&mut stop, &halt.snapshot, elf).await;
+    }
+    match (elf, stop.reason) {
         (Some(elf), StopReason::Fault) => {
             let question = Question::Overflow(halt.snapshot.clone());
             let found = inspector::ask(elf, &question).await.unwrap_or_default();

@@ -85,8 +85,8 @@ impl Halt {
         matches!(self.reason, StopReason::BreakpointInstruction | StopReason::Exit)
     }
 
-    /// A Cortex-M with no debug session, which is halted in a fault's handler or else at a
-    /// breakpoint instruction.
+    /// A halted Cortex-M, reached with no debug session. Outside a fault's handler, it is taken to
+    /// be at a breakpoint instruction.
     pub fn of_crash(memory: &mut dyn Memory, chip: &Chip) -> Result<Self, Error> {
         let (registers, mut snapshot) = cortex_m::read_registers(memory)?;
         let ram = chip.ram();

@@ -109,6 +109,10 @@ impl Crashes {
     pub fn problem(&self) -> Option<Problem> {
         let log = self.log.lock();
         let latest = log.latest.as_ref().filter(|_| log.is_crashed)?;
+        // Firmware that has done its work and left is no problem of the bench's.
+        if latest.crash.exit_code() == Some(0) {
+            return None;
+        }
         Some(problem(
             &latest.crash.summary,
             "debug_start shows its backtrace; then reset or flash it",
@@ -131,6 +135,10 @@ impl Crashes {
         let log = &mut *self.log.lock();
         (log.test, log.keeps_dumps) = (None, false);
         log.dump.take_if(|_| !log.is_crashed);
+    }
+
+    pub(super) fn keeps_dumps(&self) -> bool {
+        self.log.lock().keeps_dumps
     }
 
     /// Whether to dump a core that is in a crash, which `is_news` or has been seen before.

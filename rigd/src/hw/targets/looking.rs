@@ -7,6 +7,8 @@ use rigd_probe::{Chip, Link, not_answering};
 
 use super::board::Board;
 use super::watch::Watched;
+use crate::hw::artifacts::Artifact;
+use crate::hw::debug::CoreDump;
 
 impl Board {
     /// Outside a test, rigd leaves a chip alone that it has had nothing to do with. Another tool
@@ -58,8 +60,7 @@ impl Board {
         let target = Watched {
             chip,
             crashes: &facts.crashes,
-            firmware: (self.debug.as_ref().map(|session| session.elf.clone()))
-                .or_else(|| facts.carried.artifact()),
+            firmware: self.firmware(),
             is_debugged: self.is_debugged(),
         };
         self.connect_unobtrusively(chip)?;
@@ -72,6 +73,21 @@ impl Board {
             self.disconnect();
             not_answering(error)
         })
+    }
+
+    fn firmware(&self) -> Option<Artifact> {
+        let debugged = self.debug.as_ref().map(|session| session.elf.clone());
+        debugged.or_else(|| self.facts.carried.artifact())
+    }
+
+    /// Gives nothing for a chip that is not watched or does not answer.
+    pub(super) fn dump(&mut self) -> Option<CoreDump> {
+        // The halt would hide a reset from the next look.
+        self.look().ok().filter(|()| self.is_watched())?;
+        let (facts, firmware) = (self.facts.clone(), self.firmware());
+        let chip = facts.chip().ok()?;
+        let link = self.connect_unobtrusively(chip).ok()?;
+        link.with_memory(|memory| CoreDump::take_in_passing(memory, chip, firmware)).ok()
     }
 
     /// Keeps the link that there is. A failure is not made the target's problem.

@@ -31,7 +31,7 @@ impl Answer for GetCoreDump {
             let bytes = captures.core_dump(&id).map_err(|cause| {
                 Failure::invalid_argument(
                     format!("the capture {shown} has no core dump: {cause}"),
-                    "no target crashed in that test, or later captures have taken its room",
+                    "that test did not fail, no target answered then, or later captures have taken its room",
                 )
             })?;
             let summary = format!("the core dump of {shown} has {}", counted(bytes.len(), "byte"));

@@ -107,7 +107,7 @@ pub async fn changes(
     before: Option<Stop>,
     cursor: Seq,
 ) -> DebugChanges {
-    let DebugState { summary, target, state, mut stop, .. } =
+    let DebugState { summary, target, state, mut breakpoints, mut stop, .. } =
         self::state(target, Some(session), cursor).await;
     if let Some((stop, before)) = stop.as_mut().filter(|stop| stop.fault.is_none()).zip(before) {
         stop.registers.retain(|name, value| before.registers.get(name) != Some(&*value));
@@ -117,5 +117,7 @@ pub async fn changes(
             stop.backtrace.truncate(stop.backtrace.len() - same);
         }
     }
-    DebugChanges { summary, target, state, stop, cursor }
+    let hit = stop.as_ref().and_then(|stop| stop.breakpoint);
+    breakpoints.retain(|breakpoint| Some(breakpoint.id) == hit);
+    DebugChanges { summary, target, state, breakpoints, stop, cursor }
 }

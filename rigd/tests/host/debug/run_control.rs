@@ -87,7 +87,9 @@ fn watchpoints_see_reads_and_steps_are_counted_and_end_with_the_session() {
     stop_at(client, "total += product");
     let before = read(client, "total")["value"].as_u64().unwrap();
     let set = client.ok("debug_set_watchpoint", json!({"symbol": "total"}));
-    let stop = client.ok("debug_step", json!({"count": 5}))["stop"].take();
+    let stepped = client.ok("debug_step", json!({"count": 5}));
+    assert_eq!(stepped["breakpoints"], json!([set["breakpoint"]]));
+    let stop = &stepped["stop"];
     assert_eq!(stop["breakpoint"], set["breakpoint"]["id"], "{stop}");
     let change =
         json!({"name": "total", "from": before.to_string(), "to": (before + 24).to_string()});

@@ -1,4 +1,4 @@
-//! The core dump that a test keeps of a crash.
+//! The core dump that a failed test keeps.
 
 use crate::ops::Base64;
 use crate::ops::prelude::*;
@@ -20,7 +20,7 @@ pub struct CoreDump {
 impl Operation for GetCoreDump {
     const SPEC: Spec = Spec::debug(
         "get_core_dump",
-        "Get the registers and RAM of a target that crashed in a test, as a file that gdb opens. \
+        "Get the registers and RAM of a target from a test that failed, as a file that gdb opens. \
          It needs `debug_raw`, or `debug` on a target with no `allowed_symbols`.",
         r#"{"capture": "run1_1"}"#,
     )

@@ -26,6 +26,13 @@ pub struct Crash {
     pub stop: Option<Stop>,
 }
 
+impl Crash {
+    /// The firmware's exit code, if it has ended by semihosting.
+    pub fn exit_code(&self) -> Option<i64> {
+        self.stop.as_ref()?.exit_code
+    }
+}
+
 impl Operation for ExpectCrash {
     const SPEC: Spec = Spec::debug(
         "expect_crash",

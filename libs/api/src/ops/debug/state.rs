@@ -30,6 +30,8 @@ pub struct DebugChanges {
     pub summary: String,
     pub target: Name,
     pub state: SessionState,
+    /// Only the breakpoint or watchpoint that was hit, if there is one.
+    pub breakpoints: Vec<Breakpoint>,
     /// Where and why the core stopped, or null if it runs. Except at a fault, `registers` has only
     /// those that changed. After a step, `backtrace` leaves out the callers that are the same.
     pub stop: Option<Stop>,
