@@ -25,7 +25,8 @@ import rigd
 Figures = dict[str, float]
 
 # This resolves to the time, since the epoch, of the first paint after `condition` has come true.
-WHEN_PAINTED = """(condition) => new Promise((resolve) => {
+WHEN_PAINTED = """(condition) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${location.hash}: ${document.body.innerText}`)), 20000);
     const look = () => condition()
         ? setTimeout(() => resolve(performance.timeOrigin + performance.now()))
         : requestAnimationFrame(look);
@@ -75,6 +76,8 @@ def zoom(browser: Browser, address: str, rig: rigd.Rig, signals: list[str]) -> F
         "refusal": first_view(browser, address.rsplit("/", 2)[0], "true"),
     }
     recorded = rig.call("locate_span")
+    # The frames end where the daemon was started on them.
+    recorded["to"] = rig.call("signal_read", signal=signals[0], cursor=0, limit=4)["timestamp"]
     whole = recorded["to"] - recorded["from"]
     page, chance = new_page(browser, address), random.Random(1)
     page.locator("main table").first.wait_for()

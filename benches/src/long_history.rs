@@ -19,6 +19,8 @@ const LINE_EVERY: Duration = Duration::from_millis(125);
 /// These are the recorder's.
 const SYNC_EVERY: Duration = Duration::from_millis(940);
 const SEGMENT_BYTES: u64 = 16 << 20;
+/// The recording's clock is past this computer's uptime, so the daemon carries it on with no step.
+const AHEAD: Duration = Duration::from_secs(4000 * 86_400);
 /// One frame, one line of the console and one action are like no other.
 pub const RARE_ID: u32 = 0x7ab;
 pub const RARE_TEXT: &str = "HardFault";
@@ -66,7 +68,7 @@ fn events(frames: usize) -> anyhow::Result<impl Iterator<Item = Event>> {
     let (buses, console): ([Name; 2], Name) =
         (["can0".parse()?, "can1".parse()?], "console".parse()?);
     let length = Duration::from_secs_f64(frames as f64 / RATE / 2.0);
-    let wall_offset = WallOffset::between(WallTime::now(), MonoTime::default() + length);
+    let wall_offset = WallOffset::between(WallTime::now(), MonoTime::default() + AHEAD + length);
     let origin = Origin::Device;
     let line = move |text: String| Body::Uart { bytes: (text + "\r\n").into_bytes(), origin };
     let frame = CanFrame::new(CanId::new(RARE_ID, false)?, FrameFormat::Classic, &[0xde, 0xad])?;
@@ -97,7 +99,7 @@ fn events(frames: usize) -> anyhow::Result<impl Iterator<Item = Event>> {
             (next[bus], sent) = ((index + 1, time + drive.get(index + 1).0), sent + 1);
             (buses[bus].clone(), Body::Can { frame: drive.get(index).1, origin })
         };
-        let event = Event { seq, time, wall_offset, resource, body };
+        let event = Event { seq, time: time + AHEAD, wall_offset, resource, body };
         seq = event.end();
         Some(event)
     }))
