@@ -88,7 +88,7 @@ impl Hardware {
             .context("cannot start the recorder's thread")?;
         let down_since = timeline.down_since.unwrap_or(timeline.started);
         Ok(Self {
-            ecus: Ecus::new(timeline.clock.clone()),
+            ecus: Ecus::new(timeline.clock.clone(), timeline.notes.clone()),
             timeline,
             artifacts,
             recorder,

@@ -14,6 +14,6 @@ pub mod uart;
 
 pub use clock::{Clock, SharedTime};
 pub use receiver::{Receiver, Record, Refusal, Scheduling};
-pub use sys::unmap_program_pages;
+pub use sys::{socket_drops, unmap_program_pages};
 pub use sys::{usbtmc_clear, usbtmc_set_timeout};
-pub use transmitter::{Schedule, Transmitter};
+pub use transmitter::{Schedule, Transmitter, schedule_sending_thread};

@@ -461,3 +461,9 @@ fn control_messages(header: &libc::msghdr) -> (WallTime, u32, Option<i64>) {
     let controller = controller.map(|time| read(time).as_micros()).filter(|&micros| micros != 0);
     (stamp.map_or_else(WallTime::now, read), drops, controller)
 }
+
+/// How many frames the kernel has dropped because the socket's buffer was full.
+pub fn socket_drops(fd: impl AsFd) -> nix::Result<u32> {
+    let [.., drops]: [u32; libc::SK_MEMINFO_DROPS as usize + 1] = option(fd, libc::SOL_SOCKET, libc::SO_MEMINFO)?;
+    Ok(drops)
+}

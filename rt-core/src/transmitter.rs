@@ -28,8 +28,6 @@ pub struct Transmitter<S> {
 }
 
 impl<S: Schedule> Transmitter<S> {
-    /// `scheduling` is that of the bus's receive thread, which this one goes ahead of if it may:
-    /// the kernel stamps what is received, and nothing makes up for a late send.
     pub fn spawn(
         name: &str,
         schedule: S,
@@ -38,15 +36,7 @@ impl<S: Schedule> Transmitter<S> {
     ) -> io::Result<Self> {
         let ((changes, waiting), (report, reported)) = (mpsc::channel(), mpsc::channel());
         thread::Builder::new().name(format!("tx-{name}")).spawn(move || {
-            // An ordinary thread would be woken up to 50 µs late on purpose.
-            let _ = nix::sys::prctl::set_timerslack(1);
-            let is_granted = |priority| {
-                let refusals = schedule_this_thread(Scheduling { priority, ..scheduling });
-                priority.is_some()
-                    && !refusals.iter().any(|refusal| matches!(refusal, Refusal::Priority(_)))
-            };
-            let higher = scheduling.priority.map(|priority| priority.saturating_add(1));
-            let _ = report.send(is_granted(higher) || is_granted(scheduling.priority));
+            let _ = report.send(schedule_sending_thread(scheduling));
             run(schedule, &waiting, &clock);
         })?;
         Ok(Self { changes, real_time: reported.recv().unwrap_or(false) })
@@ -61,6 +51,20 @@ impl<S: Schedule> Transmitter<S> {
     pub const fn is_real_time(&self) -> bool {
         self.real_time
     }
+}
+
+/// Returns whether this thread has a real-time priority now. `scheduling` is that of the bus's
+/// receive thread, which this one goes ahead of if it may: the kernel stamps what is received, and
+/// nothing makes up for a late send.
+pub fn schedule_sending_thread(scheduling: Scheduling) -> bool {
+    // An ordinary thread would be woken up to 50 µs late on purpose.
+    let _ = nix::sys::prctl::set_timerslack(1);
+    let is_granted = |priority| {
+        let refusals = schedule_this_thread(Scheduling { priority, ..scheduling });
+        priority.is_some() && !refusals.iter().any(|refusal| matches!(refusal, Refusal::Priority(_)))
+    };
+    let higher = scheduling.priority.map(|priority| priority.saturating_add(1));
+    is_granted(higher) || is_granted(scheduling.priority)
 }
 
 fn run<S: Schedule>(mut schedule: S, changes: &mpsc::Receiver<Change<S>>, clock: &Clock) {

@@ -78,7 +78,8 @@ pub fn ecus_addressed_by<'a>(
             _ => own == id,
         }
     };
-    let on_bus = rig.uds.iter().filter(move |(_, ecu)| ecu.bus.as_ref() == Some(bus));
+    let reached = rig.reached_from(bus, id);
+    let on_bus = rig.uds.iter().filter(move |(_, ecu)| ecu.bus.as_ref().is_some_and(|bus| reached.contains(&bus)));
     on_bus.filter(move |(_, ecu)| listens(ecu.ids()[0])).map(|(name, _)| name)
 }
 

@@ -219,7 +219,7 @@ impl MessageDisturbance<'_> {
         let name = &self.found.message.name;
         let summary = format!("the rig is not sending {name}, so it cannot disturb it");
         Failure::new(ErrorType::NotSupported, summary, "start it with sim_start").or_cause(
-            "a real device sends it, and only a test adapter in its wires can change that",
+            "a real device sends it, and only a gateway or a test adapter in its wires can change that",
         )
     }
 }

@@ -10,7 +10,7 @@ use rigd_signals::protect::Protection;
 use rigd_signals::{EncodeError, Message};
 
 use crate::fault::{Effect, Fault};
-use crate::wave::{random, value_at};
+use crate::wave::value_at;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Level {
@@ -114,6 +114,11 @@ impl Cyclic {
     pub fn restart(&mut self, first: MonoTime) {
         (self.slot, self.counter) = (first, None);
         self.delayed.clear();
+    }
+
+    /// The next frame is due at `time`, which is [`MonoTime::MAX`] for none. The counter goes on.
+    pub const fn reschedule(&mut self, time: MonoTime) {
+        self.slot = time;
     }
 
     /// The frame that is due next keeps its time, unless that is more than the new period away.
@@ -228,33 +233,9 @@ impl Cyclic {
             self.protection.spoil_checksum(data);
         }
         for active in &mut self.faults {
-            if let Effect::BitNoise { signal, seed } = active.fault.effect {
-                flip_a_bit(&self.message, signal, random(seed, active.frames), data);
-                active.frames += 1;
-            } else if let Effect::BitErrors { chance, seed } = active.fault.effect {
-                let of_frame = random(seed, active.frames);
-                for bit in (0..data.len() * 8).filter(|&bit| random(of_frame, bit as u64) <= chance)
-                {
-                    data[bit / 8] ^= 1 << (bit % 8);
-                }
-                active.frames += 1;
-            }
+            active.fault.effect.add_noise(&self.message, active.frames, data);
+            active.frames += 1;
         }
         CanFrame::new(self.message.id, self.message.format, data).ok()
-    }
-}
-
-fn flip_a_bit(message: &Message, signal: Option<usize>, random: u64, data: &mut [u8]) {
-    match signal {
-        Some(index) if message.decode_signal(index, data).is_some() => {
-            let signal = &message.signals[index];
-            let bits = signal.read_bits(data).unwrap_or_default();
-            signal.write_bits(data, bits ^ 1 << (random % u64::from(signal.bit_length())));
-        }
-        None if !data.is_empty() => {
-            let bit = (random % (8 * data.len() as u64)) as usize;
-            data[bit / 8] ^= 1 << (bit % 8);
-        }
-        _ => {}
     }
 }

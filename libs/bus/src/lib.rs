@@ -7,6 +7,7 @@ pub mod counters;
 pub mod cyclic;
 pub mod echoes;
 pub mod fault;
+pub mod gateway;
 mod latency;
 pub mod load;
 pub mod log;

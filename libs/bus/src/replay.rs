@@ -1,13 +1,17 @@
 //! Which frames of a log are played, and when.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rigd_api::ops::{CanReplay, JobId, Replay, ReplayState, Skipped};
-use rigd_base::text::counted;
+use rigd_base::text::{counted, printable};
 use rigd_base::values::IdFilter;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq};
 use rigd_logfiles::Item;
+use rigd_rigfile::RigFile;
+use rigd_rigfile::rewrite::Rewrite;
+use rigd_signals::SignalValue;
 
 use crate::echoes::Counts;
 use crate::log::{ChannelChoice, LogClock, on_one_channel};
@@ -26,6 +30,7 @@ pub struct Plan {
     /// The time from the first frame of a pass to its last.
     duration: Duration,
     skipped: Skipped,
+    rewrites: BTreeMap<CanId, Rewrite>,
 }
 
 /// One walk through the log.
@@ -114,7 +119,36 @@ impl Plan {
                 "check the filters; FD frames need `fd = true` for the bus in the rig file",
             ));
         }
-        Ok(Self { request: request.clone(), carries_fd, choice, frames, duration, skipped })
+        let (request, rewrites) = (request.clone(), BTreeMap::new());
+        Ok(Self { request, carries_fd, choice, frames, duration, skipped, rewrites })
+    }
+
+    /// Takes on the request's `signals`, and returns the ids of the messages that they change.
+    pub fn change_signals(
+        &mut self,
+        rig: &RigFile,
+        items: impl Iterator<Item = Result<Item, Failure>>,
+    ) -> Result<Vec<CanId>, Failure> {
+        let mut played = BTreeSet::new();
+        if !self.request.signals.is_empty() {
+            self.visit_frames(items, |frame| _ = played.insert(frame.id()))?;
+        }
+        for (name, value) in &self.request.signals {
+            let found = rig.catalog.signal(Some(&self.request.bus), name)?;
+            let message = found.owner.message;
+            if !played.contains(&message.id) {
+                let summary = format!("no frame of {} is played, so {found} cannot change", message.name);
+                return Err(Failure::invalid_argument(summary, "check the log and the filters"));
+            }
+            let text = match value {
+                SignalValue::Number(number) => number.to_string(),
+                SignalValue::Text(text) => text.clone(),
+            };
+            let new = || Rewrite::new(message, rig.protection(&self.request.bus, message));
+            let rewrite = self.rewrites.entry(message.id).or_insert_with(new);
+            rewrite.add(found.owner, &found.signal.name, &text).map_err(bad_change)?;
+        }
+        Ok(self.rewrites.keys().copied().collect())
     }
 
     /// Shows `visit` each frame that a pass through `items` would send.
@@ -159,9 +193,12 @@ impl Plan {
         for _ in 0..self.passes().map_or(u64::MAX, u64::from) {
             let mut pass = Pass::new(&self.request, self.carries_fd);
             for item in open()? {
-                if let Some((time, frame)) = pass.take(&item?, &mut choice)
-                    && !send(start.saturating_add(time), &frame)?
-                {
+                let Some((time, mut frame)) = pass.take(&item?, &mut choice) else { continue };
+                let time = start.saturating_add(time);
+                if let Some(rewrite) = self.rewrites.get(&frame.id()) {
+                    frame = rewrite.apply(&frame, time).map_err(bad_change)?;
+                }
+                if !send(time, &frame)? {
                     return Ok(());
                 }
             }
@@ -238,6 +275,11 @@ impl Plan {
             cursor,
         }
     }
+}
+
+fn bad_change(problem: String) -> Failure {
+    let remedy = "give a number, a label, or an expression such as \"Speed * 2\"";
+    Failure::invalid_argument(printable(&format!("`signals`: {problem}")), remedy)
 }
 
 /// The end of a summary.

@@ -14,7 +14,6 @@ use rigd_base::text::printable;
 use rigd_base::{Failure, limits};
 use rigd_frames::{FrameFormat, MonoTime, Name};
 use rigd_rigfile::RigFile;
-use rigd_rigfile::model::Model;
 use rigd_signals::Message;
 use rigd_signals::catalog::FoundMessage;
 use rigd_signals::protect::Protection;
@@ -88,9 +87,7 @@ struct Obstacle {
 
 /// The virtual ECU that sends `message` on `bus`.
 pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Option<&'a Name> {
-    let mut on_bus = rig.models.iter().filter(|(_, model)| model.bus.as_ref() == Some(bus));
-    let sends_it = |model: &Model| model.outputs.iter().any(|sent| sent.message.id == message.id);
-    on_bus.find(|(_, model)| sends_it(model)).map(|(name, _)| name)
+    rig.models.iter().find(|(_, model)| model.sends(bus, message.id)).map(|(name, _)| name)
 }
 
 /// Plans what the restbus sends on one bus.

@@ -11,6 +11,7 @@ mod buses;
 pub(super) mod capacity;
 mod channels;
 pub(super) mod ecus;
+pub(super) mod gateways;
 pub(super) mod instruments;
 mod ports;
 mod processes;

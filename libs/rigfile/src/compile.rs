@@ -13,7 +13,7 @@ use rigd_signals::Signal;
 use self::names::{BUILT_IN, Names};
 use crate::expression::{Expression, Slot, Template};
 use crate::file::RigFile;
-use crate::model::{Assignment, Command, Console, Keyed, Line, Model, Output};
+use crate::model::{Assignment, Command, Console, Keyed, Line, Model, Occasion, Output};
 use crate::tables::{CommandConfig, ConsoleConfig, EcuConfig, OutputConfig};
 
 const USUAL_STEP: Duration = Duration::from_millis(10);
@@ -39,9 +39,11 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
         Compiler { names: Names::new(rig, bus, step), mistakes: Vec::new(), terms: 0 };
     compiler.declare_state(config);
     for (typed, input) in &config.input {
-        let found = compiler.at(&["input", typed], |names| names.message(typed));
-        if let Some((found, Span(timeout))) = found.zip(input.timeout) {
-            let index = compiler.names.input(found.parsed.message);
+        let found = compiler.at(&["input", typed], |names| names.message_on(input.bus.as_ref(), typed));
+        let Some(Keyed { parsed: found, .. }) = found else { continue };
+        compiler.names.elsewhere.extend(input.bus.as_ref().map(|_| found));
+        let index = compiler.names.input(found);
+        if let Some(Span(timeout)) = input.timeout {
             compiler.names.inputs[index].timeout = Some(timeout);
         }
     }
@@ -52,6 +54,7 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
     let state = compiler.in_order(state);
     let outputs = config.output.iter().filter_map(|(typed, output)| compiler.output(typed, output));
     let outputs = outputs.collect();
+    let sleep = config.sleep.as_ref().and_then(|sleep| compiler.expression(&["sleep"], sleep));
     let console = config.console.as_ref().and_then(|console| compiler.console(console, rig));
     let trouble_codes = config.uds.iter().flat_map(|uds| &uds.dtcs).filter_map(|(code, dtc)| {
         let keys = ["uds", "dtcs", &code.to_string(), "when"];
@@ -77,6 +80,7 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
         state,
         delays,
         outputs,
+        sleep,
         console,
         trouble_codes,
     })
@@ -172,15 +176,31 @@ impl<'a> Compiler<'a> {
         ordered
     }
 
-    fn output(&mut self, typed: &str, config: &OutputConfig) -> Option<Output> {
+    fn output(&mut self, typed: &str, config: &'a OutputConfig) -> Option<Output> {
         let found = self.at(&["output", typed], |names| {
-            let found = names.message(typed)?;
+            let found = names.message_on(config.bus.as_ref(), typed)?;
             found.message.encode(&[]).map_err(|error| error.to_string())?;
-            let period = config.period.map(|period| period.0).or(found.message.cycle_time);
-            let period = period.filter(|&period| period >= limits::SHORTEST_PERIOD);
-            Ok((found, period.ok_or("the DBC gives it no cycle time, so it needs a `period`")?))
+            Ok(found)
         });
-        let (found, period) = found?.parsed;
+        let found = found?.parsed;
+        let timing = self.at(&["output", typed], |names| match (&config.on, config.period) {
+            (Some(_), Some(_)) => Err("an answer has no `period`; remove that or `on`".to_owned()),
+            (Some(request), None) => {
+                let request = names.message(request)?;
+                Ok((Occasion::Request(names.input(request)), limits::SHORTEST_PERIOD))
+            }
+            // A condition can come true at every other step.
+            (None, None) if config.when.is_some() => Ok((Occasion::Event, 2 * names.step)),
+            (None, period) => {
+                let period = period.map(|period| period.0).or(found.message.cycle_time);
+                let period = period.filter(|&period| period >= limits::SHORTEST_PERIOD);
+                let missing = "the DBC gives it no cycle time, so it needs a `period`, `on` or `when`";
+                Ok((Occasion::Period, period.ok_or(missing)?))
+            }
+        });
+        let (occasion, period) = timing?.parsed;
+        let when = config.when.as_ref();
+        let when = when.and_then(|when| self.expression(&["output", typed, "when"], when));
         let signals = config.signals.iter().filter_map(|(name, written)| {
             let keys = ["output", typed, "signals", name];
             let signal =
@@ -189,7 +209,8 @@ impl<'a> Compiler<'a> {
             Some((signal.index, self.expression(&keys, &written)?))
         });
         let signals = signals.collect();
-        Some(Output { message: found.message.clone(), period, offset: config.offset.0, signals })
+        let (bus, message) = (found.bus.clone(), found.message.clone());
+        Some(Output { bus, message, occasion, when, period, offset: config.offset.0, signals })
     }
 
     fn console(&mut self, config: &ConsoleConfig, rig: &RigFile) -> Option<Console> {

@@ -18,8 +18,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::{Formula, Model};
+use crate::routing::Routing;
 use crate::tables::{
-    AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, HistoryConfig,
+    AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, GatewayConfig, HistoryConfig,
     InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig,
     RecorderConfig, ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig,
     UartConfig,
@@ -53,6 +54,8 @@ pub struct RigFile {
     pub process: BTreeMap<Name, ProcessConfig>,
     /// Virtual ECUs.
     pub ecu: BTreeMap<Name, EcuConfig>,
+    /// Gateways between two buses.
+    pub gateway: BTreeMap<Name, GatewayConfig>,
     /// What clients may drive.
     pub permissions: Permissions,
     /// Callers that may drive less than that.
@@ -76,6 +79,9 @@ pub struct RigFile {
     /// Each `ecu` that is no firmware, ready to run.
     #[serde(skip)]
     pub models: BTreeMap<Name, Arc<Model>>,
+    /// Each `gateway`, ready to run.
+    #[serde(skip)]
+    pub routings: Vec<Arc<Routing>>,
     /// The readings of virtual instruments, each after those that it uses.
     #[serde(skip)]
     pub formulas: Vec<Formula>,

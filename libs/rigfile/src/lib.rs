@@ -10,6 +10,8 @@ pub mod expression;
 mod file;
 mod load;
 pub mod model;
+pub mod rewrite;
+pub mod routing;
 mod tables;
 
 pub use file::{RigFile, SourceText};

@@ -121,6 +121,9 @@ impl RigFile {
             (self.models, findings) = check::ecus::compile(self);
         }
         if findings.is_empty() {
+            (self.routings, findings) = check::gateways::compile(self);
+        }
+        if findings.is_empty() {
             findings = check::capacity::findings(self);
         }
         findings

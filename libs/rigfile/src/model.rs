@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_diag::uds::Dtc;
-use rigd_frames::Name;
+use rigd_frames::{CanId, Name};
 use rigd_signals::Message;
 
 use crate::expression::{Expression, Flag, Slot, Template};
@@ -30,9 +30,22 @@ pub struct Model {
     /// Each delay comes after those inside it.
     pub delays: Vec<Delay>,
     pub outputs: Vec<Output>,
+    pub sleep: Option<Keyed<Expression>>,
     pub console: Option<Console>,
     /// Each code, with the condition under which its test fails.
     pub trouble_codes: Vec<(Dtc, Keyed<Expression>)>,
+}
+
+impl Model {
+    /// Every bus that it hears or sends on. One may come several times.
+    pub fn buses(&self) -> impl Iterator<Item = &Name> {
+        let inputs = self.inputs.iter().map(|input| &input.bus);
+        self.bus.iter().chain(inputs).chain(self.outputs.iter().map(|output| &output.bus))
+    }
+
+    pub fn sends(&self, bus: &Name, id: CanId) -> bool {
+        self.outputs.iter().any(|output| output.message.id == id && output.bus == *bus)
+    }
 }
 
 /// Something from the rig file, with its key there to report a failure by.
@@ -44,6 +57,7 @@ pub struct Keyed<T> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
+    pub bus: Name,
     pub message: Message,
     pub timeout: Option<Duration>,
     /// The slots of its signals, by their indices in the message.
@@ -60,10 +74,24 @@ pub struct Delay {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Output {
+    pub bus: Name,
     pub message: Message,
+    pub occasion: Occasion,
+    pub when: Option<Keyed<Expression>>,
+    /// The time between two frames, or the least of it if they do not come by the clock.
     pub period: Duration,
     pub offset: Duration,
     pub signals: Vec<(usize, Keyed<Expression>)>,
+}
+
+/// What has an output sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Period,
+    /// Its condition becomes true.
+    Event,
+    /// The input at this index accepts a frame.
+    Request(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]

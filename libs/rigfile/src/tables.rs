@@ -3,6 +3,7 @@
 mod can;
 mod channels;
 mod ecu;
+mod gateway;
 mod instrument;
 mod permissions;
 mod process;
@@ -17,6 +18,7 @@ mod uart;
 pub use can::*;
 pub use channels::*;
 pub use ecu::*;
+pub use gateway::*;
 pub use instrument::*;
 pub use permissions::*;
 pub use process::*;

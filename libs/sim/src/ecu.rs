@@ -14,19 +14,22 @@ use rigd_bus::cyclic::Cyclic;
 use rigd_diag::UdsConfig;
 use rigd_frames::{CanFrame, CanId, MonoTime, Name};
 use rigd_rigfile::RigFile;
-use rigd_rigfile::model::Model;
-use rigd_signals::Message;
+use rigd_rigfile::model::{Model, Occasion};
 use rigd_signals::protect::Protection;
 
 use self::console::Terminal;
 use self::diagnostics::Diagnostics;
 use self::input::Listener;
 use self::memory::{ExpressionFailure, Memory};
+use self::output::Sender;
 use crate::rail::{Channels, Rail};
 
 /// What an ECU gives out at one moment.
 #[derive(Default)]
 pub struct Emitted {
+    /// Each frame comes after the index of its output.
+    pub outputs: Vec<(usize, CanFrame)>,
+    /// Diagnostic answers, which go onto the ECU's own bus.
     pub frames: Vec<CanFrame>,
     pub text: Vec<u8>,
 }
@@ -49,15 +52,12 @@ impl Design {
 
     pub fn of(model: &Arc<Model>, rig: &RigFile) -> Self {
         let config = &rig.ecu[&model.name];
-        let protection = |message: &Message| {
-            model.bus.as_ref().map(|bus| rig.protection(bus, message)).unwrap_or_default()
-        };
-        let inputs = model.inputs.iter().map(|input| &input.message);
-        let messages = inputs.chain(model.outputs.iter().map(|output| &output.message));
+        let inputs = model.inputs.iter().map(|input| (&input.bus, &input.message));
+        let messages = inputs.chain(model.outputs.iter().map(|output| (&output.bus, &output.message)));
         Self {
             model: Arc::clone(model),
             rail: Rail::of(config),
-            protections: messages.map(protection).collect(),
+            protections: messages.map(|(bus, message)| rig.protection(bus, message)).collect(),
             uds: config.uds.clone(),
         }
     }
@@ -75,7 +75,8 @@ pub struct Ecu {
     phase: Phase,
     memory: Memory,
     listeners: Vec<Listener>,
-    senders: Vec<Cyclic>,
+    senders: Vec<Sender>,
+    is_asleep: bool,
     terminal: Terminal,
     diagnostics: Option<Diagnostics>,
 }
@@ -85,15 +86,14 @@ impl Ecu {
     pub fn new(design: Design, channels: &Channels, now: MonoTime) -> Self {
         let model = &design.model;
         let (of_inputs, of_outputs) = design.protections.split_at(model.inputs.len());
-        let senders = model.outputs.iter().zip(of_outputs).map(|(output, protection)| {
-            Cyclic::new(&output.message, protection.clone(), output.period, now)
-                .expect("the rig file's check has encoded it")
-        });
+        let senders = model.outputs.iter().zip(of_outputs);
+        let senders = senders.map(|(output, protection)| Sender::new(output, protection.clone()));
         let mut ecu = Self {
             phase: Phase::Off,
             memory: Memory::new(model),
             listeners: of_inputs.iter().cloned().map(Listener::new).collect(),
             senders: senders.collect(),
+            is_asleep: false,
             terminal: Terminal::default(),
             diagnostics: design.uds.as_ref().map(Diagnostics::new),
             design,
@@ -114,6 +114,7 @@ impl Ecu {
         match self.phase {
             Phase::Off => EcuState::Off,
             Phase::Booting { .. } => EcuState::Booting,
+            Phase::Running { .. } if self.is_asleep => EcuState::Asleep,
             Phase::Running { .. } => EcuState::Running,
         }
     }
@@ -133,8 +134,10 @@ impl Ecu {
         })
     }
 
-    pub fn sender(&mut self, id: CanId) -> Option<&mut Cyclic> {
-        self.senders.iter_mut().find(|sender| sender.message().id == id)
+    pub fn sender(&mut self, bus: &Name, id: CanId) -> Option<&mut Cyclic> {
+        let mut outputs = self.design.model.outputs.iter();
+        let index = outputs.position(|output| output.message.id == id && output.bus == *bus)?;
+        Some(&mut self.senders[index].cyclic)
     }
 
     /// Takes in a change of any channel.
@@ -147,15 +150,30 @@ impl Ecu {
         }
     }
 
-    pub fn hear(&mut self, frame: &CanFrame, now: MonoTime) {
-        if self.state() != EcuState::Running {
+    pub fn hear(&mut self, bus: &Name, frame: &CanFrame, now: MonoTime) {
+        if !matches!(self.phase, Phase::Running { .. }) {
             return;
         }
-        for (listener, input) in self.listeners.iter_mut().zip(&self.design.model.inputs) {
-            listener.hear(input, frame, now, &mut self.memory.slots);
+        let inputs = &self.design.model.inputs;
+        let index = inputs.iter().position(|input| input.message.id == frame.id() && input.bus == *bus);
+        if let Some(index) = index
+            && self.listeners[index].hear(&inputs[index], frame, now, &mut self.memory.slots)
+            && !self.is_asleep
+        {
+            self.answer(index, now);
         }
-        if let Some(diagnostics) = &mut self.diagnostics {
+        let is_addressable = !self.is_asleep && self.design.model.bus.as_ref() == Some(bus);
+        if let Some(diagnostics) = self.diagnostics.as_mut().filter(|_| is_addressable) {
             diagnostics.hear(frame, now);
+        }
+    }
+
+    fn answer(&mut self, input: usize, now: MonoTime) {
+        for index in 0..self.senders.len() {
+            if self.design.model.outputs[index].occasion == Occasion::Request(input) {
+                self.update_clock(now);
+                self.senders[index].answer(&self.design.model.outputs[index], &mut self.memory, now);
+            }
         }
     }
 
@@ -179,7 +197,8 @@ impl Ecu {
             Phase::Booting { until } => until,
             Phase::Running { next_step } => {
                 let answer = self.diagnostics.as_ref().and_then(Diagnostics::next_due);
-                self.senders.iter().map(Cyclic::next_due).chain(answer).fold(next_step, Ord::min)
+                let sends = self.senders.iter().map(|sender| sender.cyclic.next_due());
+                sends.chain(answer).fold(next_step, Ord::min)
             }
         }
     }
@@ -195,6 +214,12 @@ impl Ecu {
         if matches!(self.phase, Phase::Running { next_step } if next_step <= now) {
             self.phase = Phase::Running { next_step: now + model.step };
             memory.step(model);
+            if let Some(asleep) = model.sleep.as_ref().and_then(|sleep| memory.evaluate(sleep)) {
+                self.is_asleep = asleep != 0.0;
+            }
+            for (sender, output) in self.senders.iter_mut().zip(&model.outputs) {
+                if self.is_asleep { sender.fall_silent() } else { sender.step(output, memory, now) }
+            }
             if let Some(console) = &model.console {
                 if has_booted {
                     self.terminal = Terminal::boot(console, memory, &mut emitted.text);
@@ -207,11 +232,8 @@ impl Ecu {
             memory.end_step(model);
             self.listeners.iter_mut().for_each(Listener::end_step);
         }
-        for (sender, output) in self.senders.iter_mut().zip(&model.outputs) {
-            if sender.next_due() <= now {
-                output::fill(sender, output, memory);
-                emitted.frames.extend(sender.take_due(now));
-            }
+        for (index, (sender, output)) in self.senders.iter_mut().zip(&model.outputs).enumerate() {
+            emitted.outputs.extend(sender.take_due(output, memory, now).map(|frame| (index, frame)));
         }
         if self.diagnostics.as_mut().is_some_and(|server| server.answer(now, &mut emitted.frames)) {
             self.reset(now);
@@ -227,9 +249,8 @@ impl Ecu {
         self.phase = Phase::Running { next_step: now };
         self.memory.boot(model, now);
         self.listeners.iter_mut().for_each(Listener::boot);
-        for (sender, output) in self.senders.iter_mut().zip(&model.outputs) {
-            sender.restart(now + output.offset);
-        }
+        self.senders.iter_mut().for_each(Sender::boot);
+        self.is_asleep = false;
         if let Some(diagnostics) = &mut self.diagnostics {
             diagnostics.server.restart();
         }

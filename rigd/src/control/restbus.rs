@@ -246,6 +246,7 @@ impl Restbus {
 
     /// Puts on the timeline what is known to have been lost.
     pub fn report_all(&self) {
+        self.hw.ecus.report_losses();
         for lane in self.lanes.lock().values() {
             lane.groups.iter().for_each(|group| self.report(&lane.bus, group));
         }

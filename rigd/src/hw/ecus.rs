@@ -1,9 +1,10 @@
-//! The live rig's virtual ECUs, and the virtual buses and ports that they are on.
+//! The live rig's virtual ECUs and gateways, and the virtual buses and ports that they are on.
 //!
 //! The models have no thread. Whoever touches them first runs them up to the present, and what they
 //! have sent meanwhile gets the times at which it was due. So load does not change a recording.
 
 mod firmware;
+mod gateways;
 mod socket;
 mod status;
 
@@ -15,10 +16,12 @@ use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{Body, CanFrame, CanId, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
 use rigd_rigfile::{CanDriver, RigFile};
 use rigd_sim::network::Network;
-use rigd_timeline::{Arrival, Arrivals, Poll, Source};
+use rigd_timeline::{Arrival, Arrivals, Notes, Poll, Source};
 use rt_core::Clock;
+use tokio::task::AbortHandle;
 
 use self::firmware::Firmware;
+use self::gateways::Forwarder;
 use self::socket::Socket;
 
 /// The frames or bytes that a virtual bus or port takes between two polls; a tty takes as many.
@@ -30,6 +33,7 @@ const LANE_BYTES: usize = 16 << 20;
 #[derive(Clone)]
 pub struct Ecus {
     clock: Clock,
+    notes: Notes,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -44,11 +48,16 @@ struct Shared {
 struct Wiring {
     /// Each virtual bus and port has a lane.
     lanes: BTreeMap<Name, Lane>,
-    /// Each real bus that has a virtual ECU on it has a socket.
+    /// Each real bus that has a node of the network on it has a socket.
     sockets: BTreeMap<Name, Socket>,
+    /// The gateways between two real buses, by their names.
+    forwarders: BTreeMap<Name, Arc<Mutex<Forwarder>>>,
+    /// How many lost frames of each gateway the audit trail has, and the task that adds to it.
+    reported: BTreeMap<Name, u64>,
+    reporter: Option<AbortHandle>,
     /// The ECUs that are programs, by their names.
     firmware: BTreeMap<Name, Firmware>,
-    /// Whether the ECUs are kept off the real buses, as the safe state does.
+    /// Whether the ECUs and gateways are kept off the real buses, as the safe state does.
     is_muted: bool,
 }
 
@@ -117,8 +126,8 @@ impl Shared {
 }
 
 impl Ecus {
-    pub fn new(clock: Clock) -> Self {
-        Self { clock, shared: Arc::default() }
+    pub fn new(clock: Clock, notes: Notes) -> Self {
+        Self { clock, notes, shared: Arc::default() }
     }
 
     /// The clock is read under the lock, so that times never go back.
@@ -127,17 +136,23 @@ impl Ecus {
         let (Shared { network, wiring }, now) = (&mut *shared, self.clock.now());
         network.advance(now, |time, resource, body| wiring.carry(time, resource, body, None));
         for (bus, socket) in &mut wiring.sockets {
-            socket.exchange(&self.clock, |frame| network.hear(bus, frame));
+            socket.exchange(now, |frame| network.hear(bus, frame));
         }
         shared
     }
 
     /// Puts the ECUs of `file` in force. Those that are described as before go on undisturbed.
     pub async fn configure(&self, file: &RigFile) {
+        self.report_losses();
         let gone = {
             let Shared { network, wiring } = &mut *self.present();
             network.configure(file);
-            let buses = file.models.values().filter_map(|model| model.bus.as_ref());
+            wiring.configure_forwarders(file, &self.clock);
+            let report = || tokio::spawn(self.clone().keep_reporting_losses()).abort_handle();
+            let reporter = (!file.routings.is_empty()).then(report);
+            std::mem::replace(&mut wiring.reporter, reporter).iter().for_each(AbortHandle::abort);
+            let joined = network.gateways().iter().flat_map(|gateway| &gateway.routing().buses);
+            let buses = file.models.values().flat_map(|model| model.buses()).chain(joined);
             let real = buses.filter(|&bus| file.can[bus].driver == CanDriver::Socketcan);
             let real = BTreeMap::from_iter(real.map(|bus| (bus, file.can[bus].interface(bus))));
             wiring.sockets.retain(|bus, socket| real.get(bus) == Some(&socket.interface()));
@@ -165,6 +180,7 @@ impl Ecus {
     pub fn set_muted(&self, is_muted: bool) {
         let wiring = &mut self.shared.lock().wiring;
         wiring.is_muted = is_muted;
+        wiring.forwarders.values().for_each(|forwarder| forwarder.lock().set_muted(is_muted));
         if is_muted {
             wiring.sockets.values_mut().for_each(Socket::discard_queued);
         }
@@ -198,6 +214,11 @@ impl Ecus {
         let fits = shared.take_room(bus, 1) == 1;
         if fits {
             shared.put_on_bus(bus, *frame, Origin::Rig, None);
+        }
+        // What a gateway passes on must not wait for the next turn of a real bus's thread.
+        if shared.network.next_due() <= shared.network.now() {
+            drop(shared);
+            drop(self.present());
         }
         fits
     }

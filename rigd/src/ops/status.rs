@@ -147,6 +147,7 @@ impl Answer for RigStatus {
             adapters: channels::adapter_statuses(call.setup),
             targets: super::target::statuses(call.setup),
             ecus: call.hw.ecus.statuses(&call.setup.file),
+            gateways: call.hw.ecus.gateway_statuses(),
             lease: call.control.leases.status(),
             stopped: call.control.stop_latch.status(),
             runs: call.runs.statuses(),
@@ -203,6 +204,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
         .chain(status.restbus.iter().map(|job| &job.problem))
         .chain(status.adapters.iter().map(|adapter| &adapter.problem))
         .chain(status.ecus.iter().map(|ecu| &ecu.problem))
+        .chain(status.gateways.iter().map(|gateway| &gateway.problem))
         .chain(status.targets.iter().map(|target| &target.problem));
     parts.extend(status.stopped.as_ref().map(ToString::to_string));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));

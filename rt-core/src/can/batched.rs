@@ -141,10 +141,9 @@ impl Reader for BatchedReader {
             }
         }
         // Drops at the end of a burst have no later frame to tell of them.
-        let memory: [u32; libc::SK_MEMINFO_DROPS as usize + 1] =
-            sys::option(&self.socket, libc::SOL_SOCKET, libc::SO_MEMINFO)?;
+        let drops = sys::socket_drops(&self.socket)?;
         let now = self.stamper.now();
-        self.drops.seen(memory[libc::SK_MEMINFO_DROPS as usize], now, &self.pace, feed);
+        self.drops.seen(drops, now, &self.pace, feed);
         self.drops.intact_until = self.last_frame.max(start);
         self.stamper.passed(start);
         if went_down {

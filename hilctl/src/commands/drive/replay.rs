@@ -14,7 +14,8 @@ Examples:
   hilctl replay can0 drive.blf                     With its own timing; Ctrl-C stops it
   hilctl replay can0 drive.log --speed 2 --loop    Twice as fast, again and again
   hilctl replay can0 drive.asc --channel 1         One bus of several
-  hilctl replay can0 drive.log --exclude 100-1FF   Without what the device sends itself";
+  hilctl replay can0 drive.log --exclude 100-1FF   Without what the device sends itself
+  hilctl replay can0 drive.log --set Speed=Speed*2  With a signal changed";
 
 /// This is how long Ctrl-C may take to be noticed.
 const POLL: Duration = Duration::from_millis(200);
@@ -41,6 +42,11 @@ pub struct Args {
     #[arg(long, value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     exclude: Vec<IdFilter>,
 
+    /// Change a signal to a number, a label or an expression. A declared checksum is mended.
+    #[arg(long = "set", value_name = "SIGNAL=VALUE", value_parser = change)]
+    #[serde(skip)]
+    changes: Vec<(String, String)>,
+
     /// Play the log this many times as fast as it was logged [default: 1]
     #[arg(long, value_name = "FACTOR", value_parser = crate::parsers::number)]
     speed: Option<f64>,
@@ -59,9 +65,17 @@ pub struct Args {
     max_late: Option<Span>,
 }
 
+fn change(text: &str) -> Result<(String, String), &'static str> {
+    let (signal, value) = text.split_once('=').ok_or("write it as SIGNAL=VALUE")?;
+    Ok((signal.trim().to_owned(), value.to_owned()))
+}
+
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     let mut connection = bench.connect().await?;
     let mut options = json!(args);
+    for (signal, value) in &args.changes {
+        options["signals"][signal] = json!(value);
+    }
     options["artifact"] = json!(upload::file(&mut connection, &args.log).await?.artifact);
     let request: CanReplay = request(&options)?;
     let stop = Interrupt::on_termination()?;

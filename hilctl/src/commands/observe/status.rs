@@ -4,7 +4,7 @@ pub mod outputs;
 
 use anstyle::Style;
 use rigd_api::ops::{
-    BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
+    BusState, BusStatus, EcuState, EcuStatus, GatewayStatus, PortState, PortStatus, Problem, RecorderState,
     RecorderStatus, RigStatus, Shortfall, Status, TargetStatus, Timestamps,
 };
 use rigd_base::values::Size;
@@ -59,6 +59,7 @@ fn describe(status: &Status) -> String {
         table(SIGHT_HEADINGS, sight_rows(status)),
         table(TARGET_HEADINGS, status.targets.iter().map(target_row)),
         table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
+        table(["GATEWAY", "BUSES", "PASSED", "DROPPED", "LOST"], status.gateways.iter().map(gateway_row)),
         outputs::sections(status),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
@@ -151,7 +152,7 @@ fn target_row(target: &TargetStatus) -> [Cell; 5] {
 
 fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
     let health = match ecu.state {
-        EcuState::Running => GOOD,
+        EcuState::Running | EcuState::Asleep => GOOD,
         EcuState::Off | EcuState::Booting => DOUBTFUL,
         EcuState::Failed => BAD,
     };
@@ -162,6 +163,16 @@ fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
         Cell::or_dash(ecu.port.as_ref()),
         Cell::or_dash(ecu.power.as_ref()),
         Cell::list(&ecu.sends),
+    ]
+}
+
+fn gateway_row(gateway: &GatewayStatus) -> [Cell; 5] {
+    [
+        Cell::plain(&gateway.name),
+        Cell::list(&gateway.buses),
+        Cell::plain(gateway.passed),
+        Cell::plain(gateway.dropped),
+        Cell::styled(gateway.lost.to_string(), if gateway.lost == 0 { GOOD } else { BAD }),
     ]
 }
 
@@ -213,6 +224,7 @@ fn problems(status: &Status) -> Vec<String> {
         .chain(targets)
         .chain(status.restbus.iter().map(|job| (&*job.bus, &job.problem)))
         .chain(status.ecus.iter().map(|ecu| (&*ecu.name, &ecu.problem)))
+        .chain(status.gateways.iter().map(|gateway| (&*gateway.name, &gateway.problem)))
         .chain(triggers)
         .chain([("recorder", &status.recorder.problem)]);
     let all = all.filter_map(|(name, problem)| Some((name, problem.as_ref()?)));

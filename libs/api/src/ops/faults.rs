@@ -76,7 +76,7 @@ impl FaultValue {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FaultInject {
-    /// The fault to apply. A message that the restbus or a virtual ECU sends can have dropout,
+    /// The fault to apply. A message of the restbus, a virtual ECU or a gateway can have dropout,
     /// delay, stuck_signal, bit_noise, wrong_checksum or frozen_counter. A channel can have
     /// power_cycle, voltage_drop or stuck_gpio. A test adapter can have the faults that rig_status
     /// lists for it.

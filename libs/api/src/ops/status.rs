@@ -43,6 +43,8 @@ pub struct Status {
     /// The virtual ECUs.
     #[serde(default)]
     pub ecus: Vec<EcuStatus>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gateways: Vec<GatewayStatus>,
     /// The lease, or null while nobody holds it.
     pub lease: Option<LeaseStatus>,
     /// The stop that keeps clients from driving, or null if there is none.
@@ -225,6 +227,8 @@ pub enum EcuState {
     Off,
     Booting,
     Running,
+    /// Its `sleep` condition holds, so it sends nothing.
+    Asleep,
     /// Its firmware has ended or hangs, and will be started again.
     Failed,
 }
@@ -240,6 +244,20 @@ pub struct EcuStatus {
     pub power: Option<Name>,
     /// The messages that its model sends.
     pub sends: Vec<String>,
+    pub problem: Option<Problem>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct GatewayStatus {
+    pub name: Name,
+    #[schemars(with = "Vec<Name>")]
+    pub buses: [Name; 2],
+    /// How many frames it has sent on.
+    pub passed: u64,
+    /// How many it has kept back, by the rig file, a fault or the safe state.
+    pub dropped: u64,
+    /// How many should have passed, and did not.
+    pub lost: u64,
     pub problem: Option<Problem>,
 }
 

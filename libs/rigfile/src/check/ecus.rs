@@ -11,7 +11,7 @@ use rigd_frames::{ChannelValue, Name};
 use super::{Finding, Table, unknown};
 use crate::compile;
 use crate::file::RigFile;
-use crate::model::Model;
+use crate::model::{Model, Output};
 use crate::tables::{CanDriver, ConsoleConfig, EcuConfig, Permission, UartDriver};
 
 const LONGEST: Span = Span(limits::LONGEST_PERIOD);
@@ -43,12 +43,11 @@ pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding
             }
         };
         let mut outputs = Table { path: &["ecu", name, "output"], findings: &mut findings };
-        for message in model.outputs.iter().map(|output| &output.message) {
-            if let Some(other) = senders.insert((model.bus.clone(), message.id), name) {
+        for Output { bus, message, .. } in &model.outputs {
+            if let Some(other) = senders.insert((bus.clone(), message.id), name) {
                 outputs.report(&message.name, format!("ECU {other} sends this already"));
             }
-            let is_classic =
-                model.bus.as_ref().is_some_and(|bus| rig.can[bus].wants_fd() == Some(false));
+            let is_classic = rig.can[bus].wants_fd() == Some(false);
             let is_fd = message.encode(&[]).is_ok_and(|frame| frame.is_fd());
             outputs.forbid(
                 is_fd && is_classic,
@@ -76,7 +75,7 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     let is_firmware = ecu.command.is_some();
     table.forbid(ecu.timeout.is_some() && !is_firmware, "timeout", "this needs `command`");
     if is_firmware {
-        table.forbid_given(&given!(ecu: step, boot_time, console, uds), OWN_BEHAVIOUR);
+        table.forbid_given(&given!(ecu: step, boot_time, sleep, console, uds), OWN_BEHAVIOUR);
     }
     for (key, count) in [
         ("input", ecu.input.len()),
@@ -90,9 +89,11 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     for (message, input) in &ecu.input {
         let mut table = Table { path: &["ecu", name, "input", message], findings };
         table.within("timeout", input.timeout, PACES, "");
+        input.bus.iter().for_each(|bus| check_node_on(&mut table, "bus", bus, false, rig));
     }
     for (message, output) in &ecu.output {
         let mut table = Table { path: &["ecu", name, "output", message], findings };
+        output.bus.iter().for_each(|bus| check_node_on(&mut table, "bus", bus, true, rig));
         table.within("period", output.period, PACES, "");
         table.within("offset", Some(output.offset), Span::default()..=LONGEST, "");
     }
@@ -123,16 +124,21 @@ fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
         let uses_one = ecu.command.is_some() || ecu.uds.is_some() || !ecu.output.is_empty();
         return table.forbid(uses_one || !rig.can.is_empty(), "bus", "name the bus that it is on");
     };
-    let Some(bus) = rig.can.get(name) else {
-        return table.report("bus", unknown("bus", name, rig.can.keys()));
-    };
-    if bus.driver == CanDriver::Virtual {
-        return;
+    if ecu.command.is_some() && rig.can.get(name).is_some_and(|bus| bus.driver != CanDriver::Virtual) {
+        return table.report("bus", format!("firmware joins only a virtual bus, unlike {name}"));
     }
-    let problem = if ecu.command.is_some() {
-        format!("firmware joins only a virtual bus, unlike {name}")
-    } else if bus.driver == CanDriver::Bridge {
+    check_node_on(table, "bus", name, true, rig);
+}
+
+/// Reports under `key` why a node of the rig's cannot be on the bus `name`.
+pub(super) fn check_node_on(table: &mut Table<'_>, key: &str, name: &Name, sends: bool, rig: &RigFile) {
+    let Some(bus) = rig.can.get(name) else {
+        return table.report(key, unknown("bus", name, rig.can.keys()));
+    };
+    let problem = if bus.driver == CanDriver::Bridge {
         format!("{name} is a bridge; use a virtual or a socketcan bus")
+    } else if bus.driver == CanDriver::Virtual || !sends {
+        return;
     } else if bus.listen_only == Some(true) {
         format!("{name} is listen-only")
     } else if !rig.allows(Permission::CanWrite, name) {
@@ -140,7 +146,7 @@ fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
     } else {
         return;
     };
-    table.report("bus", problem);
+    table.report(key, problem);
 }
 
 fn check_power(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {

@@ -20,13 +20,15 @@ const CYCLES_TO_TIMEOUT: u32 = 10;
 pub struct Names<'a> {
     rig: &'a RigFile,
     bus: Option<&'a Name>,
-    step: Duration,
+    pub step: Duration,
     /// The key of the expression that is being read.
     pub key: String,
     pub initial: Vec<f64>,
     pub state: BTreeMap<&'a str, Slot>,
     pub channels: BTreeMap<Name, Slot>,
     pub inputs: Vec<Input>,
+    /// The inputs that name a bus of their own.
+    pub elsewhere: Vec<FoundMessage<'a>>,
     pub delays: Vec<Delay>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Names<'a> {
             state: BTreeMap::new(),
             channels: BTreeMap::new(),
             inputs: Vec::new(),
+            elsewhere: Vec::new(),
             delays: Vec::new(),
         }
     }
@@ -54,8 +57,15 @@ impl<'a> Names<'a> {
         self.state.insert(name, new_slot(&mut self.initial, initial));
     }
 
+    /// The message that the ECU hears by this name.
     pub fn message(&self, typed: &str) -> Result<FoundMessage<'a>, String> {
-        let bus = self.bus.ok_or("this needs `bus`, to say which bus the ECU is on")?;
+        let named = self.elsewhere.iter().find(|found| found.message.name.eq_ignore_ascii_case(typed));
+        named.map_or_else(|| self.message_on(None, typed), |&found| Ok(found))
+    }
+
+    /// With no `bus`, it is sought on the ECU's own.
+    pub fn message_on(&self, bus: Option<&'a Name>, typed: &str) -> Result<FoundMessage<'a>, String> {
+        let bus = bus.or(self.bus).ok_or("this needs `bus`, to say which bus the ECU is on")?;
         let found = self.rig.catalog.message(Some(bus), typed);
         found.map_err(|failure| match self.rig.catalog.of(bus) {
             Some(_) => failure.summary,
@@ -64,18 +74,19 @@ impl<'a> Names<'a> {
     }
 
     /// The index of `message` in `inputs`, to which it is added if it is new.
-    pub fn input(&mut self, message: &Message) -> usize {
-        self.inputs.iter().position(|input| input.message.id == message.id).unwrap_or_else(|| {
+    pub fn input(&mut self, FoundMessage { bus, message, .. }: FoundMessage<'_>) -> usize {
+        let is_it = |input: &Input| input.message.id == message.id && input.bus == *bus;
+        self.inputs.iter().position(is_it).unwrap_or_else(|| {
             let timeout = message.cycle_time.map(|cycle| cycle.saturating_mul(CYCLES_TO_TIMEOUT));
-            let message = message.clone();
-            self.inputs.push(Input { message, timeout, signals: BTreeMap::new(), flags: vec![] });
+            let (bus, message) = (bus.clone(), message.clone());
+            self.inputs.push(Input { bus, message, timeout, signals: BTreeMap::new(), flags: vec![] });
             self.inputs.len() - 1
         })
     }
 
     fn unknown(&self, name: &str) -> String {
         let messages = self.bus.into_iter().flat_map(|bus| self.rig.catalog.messages(Some(bus)));
-        let signals = messages.flat_map(FoundMessage::signals);
+        let signals = messages.chain(self.elsewhere.iter().copied()).flat_map(FoundMessage::signals);
         let plain = self.state.keys().copied().chain(BUILT_IN);
         let plain = plain.chain(self.rig.channels.keys().map(|channel| &**channel));
         // What it might have been typed as, and how it must be. Of two as near, the later leads.
@@ -115,13 +126,13 @@ impl Scope for Names<'_> {
             found => found.and_then(|message| message.ok()?.signal(name).ok()),
         };
         let found = found.ok_or_else(|| self.unknown(name))?;
-        let (input, start) = (self.input(found.owner.message), found.signal.start_value().as_f64());
+        let (input, start) = (self.input(found.owner), found.signal.start_value().as_f64());
         let slot = self.inputs[input].signals.entry(found.index);
         Ok(Expression::Slot(*slot.or_insert_with(|| new_slot(&mut self.initial, start))))
     }
 
     fn flag(&mut self, flag: Flag, message: &str) -> Result<Slot, String> {
-        let input = self.input(self.message(message)?.message);
+        let input = self.input(self.message(message)?);
         let flags = &mut self.inputs[input].flags;
         if let Some(&(_, slot)) = flags.iter().find(|(known, _)| *known == flag) {
             return Ok(slot);

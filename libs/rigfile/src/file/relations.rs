@@ -1,10 +1,11 @@
 //! What follows from several tables together.
 
-use rigd_frames::Name;
+use rigd_frames::{CanId, Name};
 use rigd_signals::Message;
 use rigd_signals::protect::Protection;
 
 use super::RigFile;
+use crate::routing::Routing;
 use crate::tables::{
     Channel, ConsoleConfig, EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, SampledConfig, UartConfig,
     UartDriver,
@@ -94,6 +95,32 @@ impl RigFile {
     pub fn protection(&self, bus: &Name, message: &Message) -> Protection {
         let config = self.can.get(bus).and_then(|bus| bus.protect.get(&message.name));
         config.and_then(|config| Protection::new(config, message).ok()).unwrap_or_default()
+    }
+
+    /// As [`Self::protection`], for a message that crosses a gateway. Either bus may declare it.
+    pub fn protection_across(&self, buses: &[Name; 2], message: &Message) -> Protection {
+        let mut declared = buses.iter().map(|bus| self.protection(bus, message));
+        declared.find(|protection| *protection != Protection::default()).unwrap_or_default()
+    }
+
+    /// The gateways of `bus` that let frames with `id` through, in whichever direction.
+    pub fn gateways_passing<'a>(&'a self, bus: &'a Name, id: CanId) -> impl Iterator<Item = &'a Routing> {
+        let all = self.routings.iter().map(|routing| &**routing);
+        all.filter(move |routing| routing.side_of(bus).is_some() && routing.passes(id))
+    }
+
+    /// `bus`, and every other to which gateways carry a frame with `id` from there.
+    pub fn reached_from<'a>(&'a self, bus: &'a Name, id: CanId) -> Vec<&'a Name> {
+        let (mut reached, mut visited) = (vec![bus], 0);
+        while let Some(&from) = reached.get(visited) {
+            for to in self.gateways_passing(from, id).flat_map(Routing::destinations) {
+                if !reached.contains(&to) {
+                    reached.push(to);
+                }
+            }
+            visited += 1;
+        }
+        reached
     }
 }
 

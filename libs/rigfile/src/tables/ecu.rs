@@ -14,7 +14,7 @@ use super::program::Program;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct EcuConfig {
-    /// Its bus, which is virtual or SocketCAN. Default: the only bus.
+    /// Its bus, which is virtual or SocketCAN. An input or an output can name another. Default: the only bus.
     pub bus: Option<Name>,
     /// The rail that it runs on, of any driver. While that is off, the ECU is silent and deaf.
     /// Default: always on.
@@ -27,6 +27,8 @@ pub struct EcuConfig {
     /// How often its state, console conditions and trouble codes are computed. It is at least 1 ms.
     /// Default: `"10ms"`.
     pub step: Option<Span>,
+    /// While this condition holds, it sends nothing. It still hears and computes.
+    pub sleep: Option<Written>,
     /// Settings of its inputs, by the message's name. Any message that an expression names is an
     /// input.
     pub input: BTreeMap<String, InputConfig>,
@@ -51,6 +53,8 @@ pub struct EcuConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct InputConfig {
+    /// The bus on which it is heard. Default: the ECU's.
+    pub bus: Option<Name>,
     /// The age at which the message is `timed_out`. Default: 10 cycle times, or never.
     pub timeout: Option<Span>,
 }
@@ -58,9 +62,17 @@ pub struct InputConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct OutputConfig {
-    /// The time between its frames, at least 1 ms. Default: the DBC's cycle time.
+    /// The bus on which it is sent. Default: the ECU's.
+    pub bus: Option<Name>,
+    /// It is sent in answer to each accepted frame of this message.
+    pub on: Option<String>,
+    /// It is sent as this condition becomes true. With `period` or `on`, it is sent only while the
+    /// condition holds.
+    pub when: Option<Written>,
+    /// The time between its frames, at least 1 ms. Default, without `on` or `when`: the DBC's cycle
+    /// time.
     pub period: Option<Span>,
-    /// The time from the end of the boot to its first frame.
+    /// The time to its first frame from the end of the boot, from waking, or from `on` or `when`.
     pub offset: Span,
     /// For each signal, an expression that is computed for each frame, or a label of its value
     /// table. Other signals have the DBC's start values.

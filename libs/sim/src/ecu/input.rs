@@ -39,16 +39,17 @@ impl Listener {
         self.rejection_in_step = None;
     }
 
-    pub fn hear(&mut self, input: &Input, frame: &CanFrame, now: MonoTime, slots: &mut [f64]) {
+    /// Returns whether it has accepted the frame.
+    pub fn hear(&mut self, input: &Input, frame: &CanFrame, now: MonoTime, slots: &mut [f64]) -> bool {
         let has_data = !matches!(frame.format(), FrameFormat::Remote | FrameFormat::Error);
         if frame.id() != input.message.id || !has_data {
-            return;
+            return false;
         }
         self.latest_rejection = self.rejection_of(input, frame.data(), now);
         if self.latest_rejection.is_some() {
             self.rejection_in_step = self.latest_rejection;
             self.rejected += 1;
-            return;
+            return false;
         }
         self.accepted = Some(now);
         for (&index, slot) in &input.signals {
@@ -56,6 +57,7 @@ impl Listener {
                 input.message.decode_signal(index, frame.data()).map(|value| value.as_f64());
             slots[slot.0] = value.filter(|value| value.is_finite()).unwrap_or(slots[slot.0]);
         }
+        true
     }
 
     /// After a silence or an unreadable frame, the counter may have any value.

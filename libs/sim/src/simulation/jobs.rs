@@ -181,8 +181,14 @@ impl Simulation<'_> {
         let MessageDisturbance { fault, found, effect, duration, .. } = order;
         let (bus, id) = (found.bus, found.message.id);
         let (job, until) = (self.jobs.new_id(), self.now() + duration);
-        let sender = self.sender(bus, id).ok_or_else(|| order.not_being_sent())?;
-        sender.inject(Fault { job, effect, until });
+        let (rig, injected) = (self.rig, Fault { job, effect, until });
+        if let Some(sender) = self.sender(bus, id) {
+            sender.inject(injected);
+        } else if rig.gateways_passing(bus, id).next().is_some() {
+            self.network.gateways_mut().iter_mut().for_each(|it| it.inject(rig, found, injected));
+        } else {
+            return Err(order.not_being_sent());
+        }
         let applied = Applied::OnMessage { fault, id };
         let arguments = json!({"fault": fault.name(), "message": found.message.name});
         self.begin_fault(ActiveFault { job, until, resource: bus.clone(), applied }, arguments);
@@ -254,6 +260,7 @@ impl Simulation<'_> {
                     if let Some(sender) = self.sender(&resource, id) {
                         sender.clear(job);
                     }
+                    self.network.gateways_mut().iter_mut().for_each(|gateway| gateway.clear(job));
                 }
                 Applied::OnChannel { restore, .. } => self.drive(&resource, restore),
             }

@@ -1,28 +1,31 @@
-//! Virtual ECUs on a SocketCAN interface. They have a socket of their own, so that they hear the
+//! Virtual ECUs and gateways on a SocketCAN interface. They have a socket of their own, so that they hear the
 //! rig as they hear any other node, and a thread, since a real bus cannot be sent to in the past.
 
 use std::collections::VecDeque;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
 use nix::errno::Errno;
+use nix::net::if_::if_nametoindex;
 use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::socket::{MsgFlags, recv, send};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
 use rigd_timeline::Arrivals;
-use rt_core::Clock;
 use socketcan::{CanFdSocket, Socket as _};
 
 use super::Ecus;
 
 /// Something can become due while the thread sleeps, as when a rail comes on.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
-const REOPEN_AFTER: Duration = Duration::from_millis(200);
+pub(super) const REOPEN_AFTER: Duration = Duration::from_millis(200);
 /// A frame that the interface has not taken by then is given up.
 const STALE: Duration = Duration::from_millis(500);
 /// How many frames may await their echo, and how many are read before others get a turn.
 const MOST_FRAMES: usize = 4096;
+/// The kernel gives less if `net.core.rmem_max` is lower.
+const RECEIVE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Socket {
@@ -30,6 +33,7 @@ pub(super) struct Socket {
     /// Its thread ends when this is dropped.
     _alive: Arc<()>,
     open: Option<Arc<OwnedFd>>,
+    index: Option<u32>,
     outgoing: VecDeque<(MonoTime, CanFrame)>,
     /// Frames that were sent, and that the bus's source has not yet seen.
     awaited: VecDeque<(MonoTime, CanFrame)>,
@@ -48,25 +52,46 @@ impl Socket {
             }
         };
         thread::Builder::new().name("ecus".into()).spawn(serve).expect("cannot start a thread");
-        let mut socket = Self { interface: interface.to_owned(), _alive: alive, ..Self::default() };
-        socket.reopen();
+        Self { _alive: alive, ..Self::open(interface) }
+    }
+
+    /// One that has no thread of its own.
+    pub fn open(interface: &str) -> Self {
+        let mut socket = Self { interface: interface.to_owned(), ..Self::default() };
+        socket.reopen_if_gone();
         socket
+    }
+
+    /// A `read` of it waits for up to [`REOPEN_AFTER`].
+    pub fn descriptor(&self) -> Option<Arc<OwnedFd>> {
+        self.open.clone()
+    }
+
+    /// How many frames the kernel had no room for.
+    pub fn unheard(&self) -> u64 {
+        let drops = self.open.as_ref().and_then(|socket| rt_core::socket_drops(socket).ok());
+        drops.unwrap_or(0).into()
     }
 
     pub fn interface(&self) -> &str {
         &self.interface
     }
 
-    fn reopen(&mut self) {
+    /// An interface that comes back has another index, to which the old socket is not bound.
+    pub fn reopen_if_gone(&mut self) {
+        let index = if_nametoindex(&*self.interface).ok();
+        if self.open.is_some() && index == self.index {
+            return;
+        }
         let open = || -> io::Result<OwnedFd> {
             let socket = CanFdSocket::open(&self.interface)?;
-            socket.set_nonblocking(true)?;
+            socket.set_read_timeout(REOPEN_AFTER)?;
+            socket.as_raw_socket().set_recv_buffer_size(RECEIVE_BYTES)?;
             socket.as_fd().try_clone_to_owned()
         };
-        match open() {
-            Ok(socket) => self.open = Some(Arc::new(socket)),
-            Err(error) => self.refusal = Some(error.to_string()),
-        }
+        let opened = open();
+        self.refusal = opened.as_ref().err().map(ToString::to_string);
+        (self.open, self.index) = (opened.ok().map(Arc::new), index);
     }
 
     pub fn queue(&mut self, due: MonoTime, frame: CanFrame) {
@@ -77,14 +102,15 @@ impl Socket {
         self.outgoing.clear();
     }
 
-    pub fn exchange(&mut self, clock: &Clock, mut hear: impl FnMut(&CanFrame)) {
-        let (mut buffer, now) = ([0; CanFrame::FD_MTU], clock.now());
+    /// Sends what the interface takes, and returns whether nothing is left.
+    pub fn flush(&mut self, now: MonoTime) -> bool {
         while self.outgoing.pop_front_if(|(due, _)| now.since(*due) > STALE).is_some() {
             self.unsent += 1;
         }
-        let Some(socket) = self.open.clone() else { return };
-        while let Some(&(_, frame)) = self.outgoing.front() {
-            let outcome = nix::unistd::write(&socket, frame.to_socketcan(&mut buffer));
+        while let (Some(socket), Some(&(_, frame))) = (&self.open, self.outgoing.front()) {
+            let mut buffer = [0; CanFrame::FD_MTU];
+            let bytes = frame.to_socketcan(&mut buffer);
+            let outcome = send(socket.as_raw_fd(), bytes, MsgFlags::MSG_DONTWAIT);
             self.refusal = outcome.err().map(|errno| errno.desc().to_owned());
             match outcome {
                 Ok(_) => self.awaited.push_back((now, frame)),
@@ -97,8 +123,15 @@ impl Socket {
             self.outgoing.pop_front();
         }
         self.awaited.drain(..self.awaited.len().saturating_sub(MOST_FRAMES));
+        self.outgoing.is_empty()
+    }
+
+    pub fn exchange(&mut self, now: MonoTime, mut hear: impl FnMut(&CanFrame)) {
+        self.flush(now);
+        let Some(socket) = self.descriptor() else { return };
+        let mut buffer = [0; CanFrame::FD_MTU];
         for _ in 0..MOST_FRAMES {
-            match nix::unistd::read(&socket, &mut buffer) {
+            match recv(socket.as_raw_fd(), &mut buffer, MsgFlags::MSG_DONTWAIT) {
                 Ok(length) => {
                     CanFrame::from_socketcan(&buffer[..length]).iter().for_each(&mut hear)
                 }
@@ -115,7 +148,7 @@ fn turn(ecus: &Ecus, bus: &Name) {
     let pause = shared.network.next_due().since(shared.network.now()).min(LONGEST_SLEEP);
     let open = shared.wiring.sockets.get_mut(bus).and_then(|socket| {
         if socket.open.is_none() {
-            socket.reopen();
+            socket.reopen_if_gone();
         }
         socket.open.clone()
     });
@@ -125,16 +158,33 @@ fn turn(ecus: &Ecus, bus: &Name) {
 }
 
 impl Ecus {
-    /// Whether virtual ECUs send on the interface of `bus`.
+    /// Whether virtual ECUs or gateways send on the interface of `bus`.
     pub fn use_interface_of(&self, bus: &Name) -> bool {
-        self.shared.lock().wiring.sockets.contains_key(bus)
+        let mut is_used = false;
+        self.each_socket_on(bus, |_| is_used = true);
+        is_used
     }
 
-    /// Gives the frames of virtual ECUs among `arrivals`, from the index `first` on, the origin of
-    /// a device. The kernel says that they are from a local process.
+    /// Gives the frames of virtual ECUs and gateways among `arrivals`, from the index `first` on,
+    /// the origin of a device. The kernel says that they are from a local process.
     pub fn claim(&self, bus: &Name, arrivals: &mut Arrivals, first: usize) {
-        let mut shared = self.shared.lock();
-        let Some(Socket { awaited, .. }) = shared.wiring.sockets.get_mut(bus) else { return };
+        self.each_socket_on(bus, |socket| socket.claim(arrivals, first));
+    }
+
+    fn each_socket_on(&self, bus: &Name, mut visit: impl FnMut(&mut Socket)) {
+        let wiring = &mut self.shared.lock().wiring;
+        wiring.sockets.get_mut(bus).into_iter().for_each(&mut visit);
+        for mut forwarder in wiring.forwarders.values().map(|forwarder| forwarder.lock()) {
+            if let Some(side) = forwarder.gateway.routing().side_of(bus) {
+                visit(&mut forwarder.sockets[side]);
+            }
+        }
+    }
+}
+
+impl Socket {
+    fn claim(&mut self, arrivals: &mut Arrivals, first: usize) {
+        let awaited = &mut self.awaited;
         for arrival in arrivals.range_mut(first..) {
             if let Body::Can { frame, origin: origin @ Origin::Local } = &mut arrival.body
                 && let Some(index) = awaited.iter().position(|(_, sent)| sent == frame)

@@ -17,12 +17,12 @@ impl Ecus {
             let modelled = network.ecus().iter().find(|ecu| ecu.model().name == *name);
             let (state, problem) = match (modelled, wiring.firmware.get(name)) {
                 (Some(ecu), _) => {
-                    let socket = bus.as_ref().and_then(|bus| wiring.sockets.get(bus));
+                    let sockets = || ecu.model().buses().filter_map(|bus| wiring.sockets.get(bus));
                     let silence = || {
                         if wiring.is_muted {
-                            Some(muted(name, socket?))
+                            Some(muted(name, sockets().next()?))
                         } else {
-                            unsent(name, socket?)
+                            sockets().find_map(|socket| unsent(name, socket))
                         }
                     };
                     (ecu.state(), ecu.problem().or_else(silence))

@@ -36,9 +36,12 @@ impl Drive for CanReplay {
         let setup = call.hw.setup();
         let surveying = stoppable("the log", move || {
             log.verify()?;
-            let plan = Plan::survey(&asked, carries_fd, || log.items())?;
+            let mut plan = Plan::survey(&asked, carries_fd, || log.items())?;
             let mut needs = BTreeSet::new();
-            if setup.file.uds.values().any(|ecu| ecu.bus.as_ref() == Some(&asked.bus)) {
+            for id in plan.change_signals(&setup.file, log.items()?)? {
+                needs.extend(Requirement::of_any_content(&setup.file, &asked.bus, id));
+            }
+            if !setup.file.uds.is_empty() {
                 let note =
                     |frame: &_| needs.extend(Requirement::of_frame(&setup.file, &asked.bus, frame));
                 plan.visit_frames(log.items()?, note)?;

@@ -1,4 +1,4 @@
-//! The jobs of the faults on a message that the restbus or a virtual ECU sends.
+//! The jobs of the faults on a message that the restbus, a virtual ECU or a gateway sends.
 
 use std::sync::Arc;
 
@@ -27,8 +27,11 @@ pub async fn start(
         ends: Some(Instant::now() + duration),
         fault: Some(JobFault { kind: fault, message: found.message.name.clone() }),
     };
+    let is_passed_on = control.restbus.sending(found.bus, found.message).is_none()
+        && rig.gateways_passing(found.bus, found.message.id).next().is_some();
     match virtual_sender(rig, found.bus, found.message) {
         Some(_) => on_virtual_ecu(control, job, disturbance),
+        None if is_passed_on => on_gateways(control, rig, job, disturbance),
         None => on_restbus(control, job, disturbance).await,
     }
 }
@@ -82,5 +85,24 @@ fn on_virtual_ecu(
         }
     })?;
     sender.inject(Fault { job, effect, until: control.hw.timeline.clock.now() + duration });
+    Ok(job)
+}
+
+fn on_gateways(
+    control: &Control,
+    rig: &RigFile,
+    job: Job,
+    MessageDisturbance { found, effect, duration, .. }: MessageDisturbance<'_>,
+) -> Result<JobId, Failure> {
+    let job = control.jobs.start(job, |job, stop| {
+        let ecus = control.hw.ecus.clone();
+        async move {
+            let _ = timeout(duration, stop.cancelled()).await;
+            ecus.clear_on_gateways(job);
+            Ok(())
+        }
+    })?;
+    let until = control.hw.timeline.clock.now() + duration;
+    control.hw.ecus.inject_on_gateways(rig, found, Fault { job, effect, until });
     Ok(job)
 }

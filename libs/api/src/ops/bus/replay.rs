@@ -1,6 +1,9 @@
 //! Playing a log onto a bus.
 
+use std::collections::BTreeMap;
+
 use rigd_base::values::IdFilter;
+use rigd_signals::SignalValue;
 
 use super::LogChannel;
 use crate::ops::JobId;
@@ -22,6 +25,10 @@ pub struct CanReplay {
     /// Leave out these ids, such as those that the device under test sends itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclude: Vec<IdFilter>,
+    /// Signals to change, each to a number, a label, or an expression of `time` and of its frame's
+    /// signals, such as "Speed * 2". Declared checksums are mended.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub signals: BTreeMap<String, SignalValue>,
     /// How fast to play the log, from 0.001 to 1000. At 2 it plays twice as fast as it was logged.
     /// The default is 1.
     pub speed: Option<f64>,
@@ -118,6 +125,7 @@ impl Operation for CanReplay {
         check_wait("`wait`", self.wait)?;
         let max_late = self.max_late.map(|late| late.0.as_secs_f64());
         check_within("`max_late` in seconds", max_late, 0.001..=300.0)?;
+        check_at_most("the number of `signals`", self.signals.len(), limits::SEND_SIGNALS)?;
         check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)?;
         check_at_most("the number of `exclude`", self.exclude.len(), limits::ID_FILTERS)
     }

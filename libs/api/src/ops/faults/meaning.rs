@@ -205,16 +205,21 @@ pub fn on_adapter(
 }
 
 /// A fault changes what the rig sends, unless a virtual ECU has the message on a virtual bus.
+/// It also shows on the other side of a gateway.
 pub(super) fn needs_to_disturb(rig: &RigFile, found: FoundMessage<'_>) -> Vec<Requirement> {
     let (bus, id) = (found.bus, found.message.id);
     let is_virtual = rig.can.get(bus).is_some_and(|config| config.driver == CanDriver::Virtual);
-    let models = rig.models.values().filter(|model| model.bus.as_ref() == Some(bus));
-    if is_virtual && models.flat_map(|model| &model.outputs).any(|sent| sent.message.id == id) {
-        return Vec::new();
+    let across = rig.gateways_passing(bus, id).flat_map(|routing| routing.destinations());
+    let across = Vec::from_iter(across.filter(|&other| other != bus).flat_map(|other| {
+        let need = |permission| Requirement::new(permission, other).because("a gateway carries the fault there");
+        [Permission::FaultInject, Permission::CanWrite].map(need)
+    }));
+    if is_virtual && rig.models.values().any(|model| model.sends(bus, id)) {
+        return across;
     }
     let reason = "the fault would change what the rig sends";
     let sending = Requirement::new(Permission::CanWrite, bus).because(reason);
-    [vec![sending], Requirement::of_any_content(rig, bus, id)].concat()
+    [vec![sending], across, Requirement::of_any_content(rig, bus, id)].concat()
 }
 
 /// The message that a fault on a message is to disturb.
@@ -227,7 +232,7 @@ pub fn faulted_message<'a>(
         (None, Some(signal)) => Ok(rig.catalog.signal(request.bus.as_ref(), signal)?.owner),
         (None, None) => Err(Failure::invalid_argument(
             format!("the fault {} needs a `message` or a `signal`", request.fault),
-            "name one that the restbus or a virtual ECU sends",
+            "name one that the restbus, a virtual ECU or a gateway sends",
         )),
     }
 }
