@@ -101,7 +101,7 @@ impl Sender {
     }
 }
 
-fn is_asleep(process: u32) -> bool {
+pub fn is_asleep(process: u32) -> bool {
     fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|s| s.contains("State:\tS"))
 }
 

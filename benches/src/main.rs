@@ -6,6 +6,7 @@
 mod decode;
 mod disk;
 mod figure;
+mod gateway;
 mod guest;
 mod history;
 mod instructions;
@@ -129,6 +130,12 @@ const BENCHES: &[Bench] = &[
         about: "The timing of 200 cyclic messages",
         place: Place::Guest,
         measure: restbus::measure,
+    },
+    Bench {
+        name: "gateway",
+        about: "The delay of a frame through a gateway",
+        place: Place::Guest,
+        measure: gateway::measure,
     },
     Bench {
         name: "startup",

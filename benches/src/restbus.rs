@@ -32,7 +32,7 @@ struct Timing {
     worst: f64,
 }
 
-fn p99(values: &mut [f64]) -> f64 {
+pub fn p99(values: &mut [f64]) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(values.len() * 99).div_ceil(100) - 1]
 }

@@ -43,6 +43,8 @@ def test_the_wheel_gives_the_programs_and_the_plugin_to_a_fresh_environment(tmp_
     assert "1 passed" in run(venv / "bin/python", "-m", "pytest", "--rig=demo", "test_it.py")
     (tmp_path / "it.yaml").write_text("suite: {name: it}\nframework: pytest\npath: test_it.py\n")
     assert "1 passed" in run(hilctl, "--rig", "demo", "run", "it.yaml")
+    script = "import can\nwith can.Bus('can0', 'rigd', rig='demo') as bus: print(bus.recv(30))"
+    assert "Channel: can0" in run(venv / "bin/python", "-c", script)
     shutil.rmtree(venv)
 
 

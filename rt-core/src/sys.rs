@@ -464,6 +464,7 @@ fn control_messages(header: &libc::msghdr) -> (WallTime, u32, Option<i64>) {
 
 /// How many frames the kernel has dropped because the socket's buffer was full.
 pub fn socket_drops(fd: impl AsFd) -> nix::Result<u32> {
-    let [.., drops]: [u32; libc::SK_MEMINFO_DROPS as usize + 1] = option(fd, libc::SOL_SOCKET, libc::SO_MEMINFO)?;
+    let [.., drops]: [u32; libc::SK_MEMINFO_DROPS as usize + 1] =
+        option(fd, libc::SOL_SOCKET, libc::SO_MEMINFO)?;
     Ok(drops)
 }

@@ -61,7 +61,8 @@ pub fn schedule_sending_thread(scheduling: Scheduling) -> bool {
     let _ = nix::sys::prctl::set_timerslack(1);
     let is_granted = |priority| {
         let refusals = schedule_this_thread(Scheduling { priority, ..scheduling });
-        priority.is_some() && !refusals.iter().any(|refusal| matches!(refusal, Refusal::Priority(_)))
+        priority.is_some()
+            && !refusals.iter().any(|refusal| matches!(refusal, Refusal::Priority(_)))
     };
     let higher = scheduling.priority.map(|priority| priority.saturating_add(1));
     is_granted(higher) || is_granted(scheduling.priority)

@@ -264,9 +264,12 @@ fn merge(all: &mut RunOrigin, bench: &Name, part: RunOrigin) {
     if all.rig_id.is_empty() {
         all.clock = part.clock;
     }
-    let mut benches = BTreeSet::from_iter(all.rig_id.split(", ").filter(|name| !name.is_empty()));
-    benches.insert(bench);
-    all.rig_id = Vec::from_iter(benches).join(", ");
+    for (names, name) in [(&mut all.rig_id, &**bench), (&mut all.rigd_version, &*part.rigd_version)]
+    {
+        let united =
+            BTreeSet::from_iter(names.split(", ").chain([name]).filter(|it| !it.is_empty()));
+        *names = Vec::from_iter(united).join(", ");
+    }
     unite(&mut all.dbcs, part.dbcs);
     unite(&mut all.virtual_parts, part.virtual_parts);
     all.firmware = all.firmware.or(part.firmware);

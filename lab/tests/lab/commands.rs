@@ -104,7 +104,7 @@ fn pytest_and_python_reach_a_bench_as_the_labs_user() {
     let ann = lab.user("ann");
     let _bench = lab.bench("b1", Daemon::demo());
     let test = r#"
-import rigd
+import can, rigd
 
 def test_by_the_fixture(rig):
     assert rig.rig_status()["lease"]["caller"].startswith("ann via")
@@ -113,6 +113,13 @@ def test_by_the_fixture(rig):
 def test_by_a_connection_of_its_own(pytestconfig):
     with rigd.connect(lab=pytestconfig.getoption("rig_lab"), bench="b1") as rig:
         assert rig.rig_status()["name"] == "demo"
+
+def test_by_python_can(pytestconfig, rig):
+    with can.Bus("can0", "rigd", lab=pytestconfig.getoption("rig_lab"), bench="b1") as listener:
+        listener.set_filters([{"can_id": 0x555, "can_mask": 0x7FF}])
+        with can.Bus("can0", "rigd", rig=rig) as sender:
+            sender.send(can.Message(arbitration_id=0x555, data=b"ab"))
+        assert listener.recv(30).data == b"ab"
 "#;
     fs::write(lab.path("test_lab.py"), test).unwrap();
     let programs = binary("hilctl").parent().unwrap().to_owned();
@@ -123,5 +130,5 @@ def test_by_a_connection_of_its_own(pytestconfig):
     pytest.arg(format!("--rig-lab={}", ann.display())).arg("--rig-bench=b1");
     pytest.env("PYTHONPATH", workspace().join("python/src")).env("PATH", path);
     pytest.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1").current_dir(lab.path(""));
-    assert!(run(&mut pytest).success().contains("2 passed"));
+    assert!(run(&mut pytest).success().contains("3 passed"));
 }

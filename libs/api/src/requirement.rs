@@ -79,7 +79,10 @@ pub fn ecus_addressed_by<'a>(
         }
     };
     let reached = rig.reached_from(bus, id);
-    let on_bus = rig.uds.iter().filter(move |(_, ecu)| ecu.bus.as_ref().is_some_and(|bus| reached.contains(&bus)));
+    let on_bus = rig
+        .uds
+        .iter()
+        .filter(move |(_, ecu)| ecu.bus.as_ref().is_some_and(|bus| reached.contains(&bus)));
     on_bus.filter(move |(_, ecu)| listens(ecu.ids()[0])).map(|(name, _)| name)
 }
 

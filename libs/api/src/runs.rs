@@ -97,6 +97,9 @@ pub struct RunOrigin {
     /// The SHA-256 of the firmware that it flashed, or else of the one that was flashed last.
     pub firmware: Option<ArtifactId>,
     pub git_revision: Option<String>,
+    /// The version of the rigd that ran it. In a lab, those of its benches, with commas between.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rigd_version: String,
     pub clock: Clock,
     pub gate_mode: GateMode,
     pub dbcs: Vec<DbcUsed>,

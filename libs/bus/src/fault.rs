@@ -46,7 +46,9 @@ impl Effect {
     /// Flips bits in the `data` of the fault's frame with this `number`, if it is a kind of noise.
     pub(crate) fn add_noise(self, message: &Message, number: u64, data: &mut [u8]) {
         match self {
-            Self::BitNoise { signal: Some(index), seed } if message.decode_signal(index, data).is_some() => {
+            Self::BitNoise { signal: Some(index), seed }
+                if message.decode_signal(index, data).is_some() =>
+            {
                 let signal = &message.signals[index];
                 let bits = signal.read_bits(data).unwrap_or_default();
                 let bit = random(seed, number) % u64::from(signal.bit_length());
@@ -58,7 +60,8 @@ impl Effect {
             }
             Self::BitErrors { chance, seed } => {
                 let of_frame = random(seed, number);
-                for bit in (0..data.len() * 8).filter(|&bit| random(of_frame, bit as u64) <= chance) {
+                for bit in (0..data.len() * 8).filter(|&bit| random(of_frame, bit as u64) <= chance)
+                {
                     data[bit / 8] ^= 1 << (bit % 8);
                 }
             }

@@ -148,7 +148,12 @@ impl Gateway {
     }
 
     /// Returns `None` for a frame that is meant not to pass, and fails for one that cannot.
-    fn route(&mut self, side: usize, heard: &CanFrame, now: MonoTime) -> Result<Option<Waiting>, String> {
+    fn route(
+        &mut self,
+        side: usize,
+        heard: &CanFrame,
+        now: MonoTime,
+    ) -> Result<Option<Waiting>, String> {
         let (id, to) = (heard.id(), 1 - side);
         if !self.routing.passes(id) {
             return Ok(None);

@@ -137,7 +137,8 @@ impl Plan {
             let found = rig.catalog.signal(Some(&self.request.bus), name)?;
             let message = found.owner.message;
             if !played.contains(&message.id) {
-                let summary = format!("no frame of {} is played, so {found} cannot change", message.name);
+                let summary =
+                    format!("no frame of {} is played, so {found} cannot change", message.name);
                 return Err(Failure::invalid_argument(summary, "check the log and the filters"));
             }
             let text = match value {

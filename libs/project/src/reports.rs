@@ -1,4 +1,4 @@
-//! Fetching a run, and leaving its reports and its failures' captures in files.
+//! Fetching a run, and leaving its reports and its captures in files.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use rigd_api::ops::{
 use rigd_api::runs::{Capture, RunId, RunRef, TestResult};
 use rigd_base::values::Span;
 use rigd_logfiles::Format;
-use rigd_report::{Report, Results};
+use rigd_report::{CaptureLinks, Report, Results};
 
 use crate::captures;
 use crate::destination::Destination;
@@ -16,6 +16,8 @@ use crate::prelude::*;
 
 /// No more are fetched for one run, which may have failed a million times in the same way.
 const MOST_CAPTURES: usize = 100;
+/// So many tests that name a requirement have their captures fetched although they have not failed.
+const MOST_EVIDENCE: usize = 1000;
 const NAME_CHARACTERS: usize = 100;
 /// Failures are kept here if the user names no place.
 const USUAL_FOLDER: &str = "rigd-reports";
@@ -100,18 +102,39 @@ impl ReportFiles {
         bench: &Bench,
         project: &Project,
     ) -> Result<Vec<PathBuf>> {
-        let mut written = Vec::new();
+        // The captures come first, so that a report leads only to those that are there.
+        let (mut written, mut fetched) = (Vec::new(), Vec::new());
+        if let Some(folder) = &self.captures {
+            fetched = download_captures(report, folder, bench, project).await;
+        }
         for (format, path, mut destination) in self.reports {
-            destination.write(report.render(format).as_bytes())?;
+            let captures = fetched
+                .iter()
+                .filter_map(|(id, file)| Some(((*id)?.to_owned(), address(file, &path)?)));
+            let links = CaptureLinks::from_iter(captures);
+            destination.write(report.render_beside(format, &links).as_bytes())?;
             destination.finish(None)?;
             project.observer.tell(Notice::Note(&format!("Wrote {}", path.display())));
             written.push(path);
         }
-        if let Some(folder) = &self.captures {
-            written.extend(download_captures(report, folder, bench, project).await);
-        }
+        written.extend(fetched.into_iter().map(|(_, file)| file));
         Ok(written)
     }
+}
+
+/// The relative URL of `file` in the document at `report`.
+fn address(file: &Path, report: &Path) -> Option<String> {
+    let (file, folder) = (file.canonicalize().ok()?, std::path::absolute(report).ok()?);
+    let folder = folder.parent()?.canonicalize().ok()?;
+    let mut ways = folder.ancestors().enumerate();
+    let (ups, rest) = ways.find_map(|(ups, above)| Some((ups, file.strip_prefix(above).ok()?)))?;
+    let escaped = rest.as_os_str().as_encoded_bytes().iter().map(|&byte| match byte {
+        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => {
+            char::from(byte).to_string()
+        }
+        _ => format!("%{byte:02X}"),
+    });
+    Some("../".repeat(ups) + &String::from_iter(escaped))
 }
 
 /// Keeps the reports of a run that has failures and was asked for none. Returns the files that it
@@ -133,32 +156,40 @@ pub async fn keep_failures(report: &Report, bench: &Bench, project: &Project) ->
         .unwrap_or_default()
 }
 
-/// A capture that is gone changes no verdict, so it is only a warning.
-async fn download_captures(
-    report: &Report,
+/// Returns each file that it wrote, after its id if it is a capture. One that is gone changes no
+/// verdict, so it is only a warning.
+async fn download_captures<'a>(
+    report: &'a Report,
     folder: &Path,
     bench: &Bench,
     project: &Project,
-) -> Vec<PathBuf> {
+) -> Vec<(Option<&'a str>, PathBuf)> {
     let results = report.results.as_slice().iter();
     let attempts =
         results.flat_map(|result| result.attempts.iter().map(move |attempt| (result, attempt)));
-    let failures: Vec<_> = attempts
-        .filter(|(_, attempt)| attempt.status.is_bad())
-        .filter_map(|(result, attempt)| Some((result, attempt.evidence.capture.as_ref()?)))
-        .collect();
-    if failures.len() > MOST_CAPTURES {
-        let count = failures.len();
-        project.observer.tell(Notice::Warning(&format!(
-            "only the first {MOST_CAPTURES} of {count} captures are downloaded"
-        )));
+    let (mut failures, mut evidence) = (Vec::new(), Vec::new());
+    for (result, attempt) in attempts {
+        let capture = attempt.evidence.capture.as_ref().map(|capture| (result, capture));
+        if attempt.status.is_bad() {
+            failures.extend(capture);
+        } else if !result.about.requirements.is_empty() {
+            evidence.extend(capture);
+        }
+    }
+    for (captures, most) in [(&mut failures, MOST_CAPTURES), (&mut evidence, MOST_EVIDENCE)] {
+        if captures.len() > most {
+            let count = captures.len();
+            let warning = format!("only the first {most} of {count} captures are downloaded");
+            project.observer.tell(Notice::Warning(&warning));
+            captures.truncate(most);
+        }
     }
     let (mut written, mut dumps) = (Vec::new(), Vec::new());
-    for (result, Capture { id, core_dump, .. }) in failures.into_iter().take(MOST_CAPTURES) {
+    for (result, Capture { id, core_dump, .. }) in failures.into_iter().chain(evidence) {
         let path = folder.join(capture_name(result, id));
         dumps.extend(core_dump.iter().map(|target| (id, target, path.with_extension("core"))));
         match download(id, &path, bench, project).await {
-            Ok(()) => written.push(path),
+            Ok(()) => written.push((Some(id.as_str()), path)),
             Err(error) => project
                 .observer
                 .tell(Notice::Warning(&format!("the capture {id} was not downloaded: {error}"))),
@@ -173,7 +204,7 @@ async fn download_captures(
             Ok(()) => {
                 let note = format!("Wrote {}, a core dump of {target} for gdb", path.display());
                 project.observer.tell(Notice::Note(&note));
-                written.push(path);
+                written.push((None, path));
             }
             Err(error) => project.observer.tell(Notice::Warning(&format!(
                 "the core dump of {id} was not downloaded: {error}"

@@ -4,7 +4,8 @@ use rigd_api::ops::ReportFormat;
 use rigd_api::runs::{Run, TestResult};
 use serde::Serialize;
 
-use crate::report::Report;
+use crate::report::{CaptureLinks, Report};
+use crate::requirements::{Requirement, requirements};
 use crate::{ctrf, html, junit};
 
 #[derive(Serialize)]
@@ -13,18 +14,30 @@ struct Json<'a> {
     run: &'a Run,
     /// What this report lacks.
     left_out: Option<String>,
+    requirements: Vec<Requirement<'a>>,
+    /// Where each capture is, from the report's folder.
+    captures: &'a CaptureLinks,
     results: &'a [TestResult],
 }
 
 impl Report {
     pub fn render(&self, format: ReportFormat) -> String {
+        self.render_beside(format, &CaptureLinks::new())
+    }
+
+    /// A document that leads to these `captures`.
+    pub fn render_beside(&self, format: ReportFormat, captures: &CaptureLinks) -> String {
         match format {
             ReportFormat::Junit => junit::render(self),
             ReportFormat::Ctrf => pretty(&ctrf::document(self)),
-            ReportFormat::Html => html::render(self),
-            ReportFormat::Json => {
-                pretty(&Json { run: &self.run, left_out: self.left_out(), results: self.results() })
-            }
+            ReportFormat::Html => html::render(self, captures),
+            ReportFormat::Json => pretty(&Json {
+                run: &self.run,
+                left_out: self.left_out(),
+                requirements: requirements(self),
+                captures,
+                results: self.results(),
+            }),
         }
     }
 

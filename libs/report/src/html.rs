@@ -12,7 +12,8 @@ use rigd_base::json;
 use rigd_base::text::shortened;
 
 use crate::page::page;
-use crate::report::Report;
+use crate::report::{CaptureLinks, Report};
+use crate::requirements::requirements;
 use crate::words::{self, legible, legible_lines};
 
 const STYLE: &str = include_str!("html/style.css");
@@ -22,7 +23,7 @@ const UNFOLDED: usize = 20;
 const WIDTH: f64 = 960.0;
 const COLUMNS: Range<f64> = 76.0..WIDTH - 24.0;
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &Report, links: &CaptureLinks) -> String {
     let run = &report.run;
     let (word, class) = match (report.passed(), run.status.is_over()) {
         (true, _) => ("Passed", "pass"),
@@ -49,11 +50,12 @@ pub fn render(report: &Report) -> String {
                 }
             }
         }
+        (requirement_table(report, links))
         (sweep::section(&report.results.series))
         @for (name, results) in &suites {
             h2 { (legible(name)) }
             @for (result, number) in results.iter().zip(&mut numbers) {
-                (test(result, number, failures.iter().any(|&(_, listed)| listed == number)))
+                (test(result, number, failures.iter().any(|&(_, listed)| listed == number), links))
             }
         }
     };
@@ -80,7 +82,7 @@ fn overview(report: &Report, word: &str, class: &str) -> Markup {
             @if let Some(seconds) = run.duration_s {
                 div { dt { "duration" } dd { (words::duration(seconds)) } }
             }
-            @for (name, value) in words::facts(run).into_iter().filter(|(name, _)| !name.starts_with("virtual")) {
+            @for (name, value) in report.facts().into_iter().filter(|(name, _)| !name.starts_with("virtual")) {
                 div.wide[value.len() >= 40] {
                     dt { (name.trim_end_matches("_id").replace('_', " ")) } dd { (legible(&value)) }
                 }
@@ -89,7 +91,45 @@ fn overview(report: &Report, word: &str, class: &str) -> Markup {
     }
 }
 
-fn test(result: &TestResult, number: usize, unfolded: bool) -> Markup {
+fn requirement_table(report: &Report, links: &CaptureLinks) -> Markup {
+    let requirements = requirements(report);
+    html! {
+        @if !requirements.is_empty() {
+            h2 { "Requirements" }
+            table.requirements {
+                tr { th { "Requirement" } th { "Verdict" } th { "Test" } th { "Status" } th { "Capture" } }
+                @for requirement in &requirements {
+                    @let (verdict, rows) = (json::word(&requirement.verdict), requirement.tests.len());
+                    @for (row, test) in requirement.tests.iter().enumerate() {
+                        tr {
+                            @if row == 0 {
+                                td rowspan=(rows) { (legible(requirement.id)) }
+                                td rowspan=(rows) { span class={ "status " (verdict) } { (verdict) } }
+                            }
+                            td { a href={ "#test-" (test.number) } { (legible(&words::test_name(test.result))) } }
+                            td {
+                                span class={ "status " (test.result.status) } { (test.result.status) }
+                                @for mark in words::marks(test.result) { span.mark { (mark) } }
+                            }
+                            td { @if let Some(id) = test.capture { (capture_link(id, links)) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn capture_link(id: &str, links: &CaptureLinks) -> Markup {
+    html! {
+        @match links.get(id) {
+            Some(address) => a href=(address) { code { (legible(id)) } },
+            None => code { (legible(id)) },
+        }
+    }
+}
+
+fn test(result: &TestResult, number: usize, unfolded: bool, links: &CaptureLinks) -> Markup {
     let about = &result.about;
     let labels = about.place.iter().chain(&about.tags).chain(&about.requirements);
     html! {
@@ -112,14 +152,14 @@ fn test(result: &TestResult, number: usize, unfolded: bool) -> Markup {
                 }
                 @for (attempt, number) in result.attempts.iter().zip(1..) {
                     @if result.attempts.len() > 1 { h3 { "Attempt " (number) ": " (attempt.status) } }
-                    (attempt_details(attempt))
+                    (attempt_details(attempt, links))
                 }
             }
         }
     }
 }
 
-fn attempt_details(attempt: &Attempt) -> Markup {
+fn attempt_details(attempt: &Attempt, links: &CaptureLinks) -> Markup {
     let (evidence, output) = (&attempt.evidence, words::output(attempt));
     html! {
         @for error in &attempt.errors { p.lines.problem { (legible_lines(error)) } }
@@ -136,7 +176,7 @@ fn attempt_details(attempt: &Attempt) -> Markup {
         }
         @if !output.is_empty() { pre { (output.join("\n")) } }
         @if let Some(capture) = &evidence.capture {
-            p.muted { "Its slice of the timeline is the capture " code { (legible(&capture.id)) } }
+            p.muted { "Its slice of the timeline is the capture " (capture_link(&capture.id, links)) }
         }
     }
 }

@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
     document.timestamp = words::date(run.started_at.unwrap_or(run.queued_at)).parse().ok();
     document.time = run.duration_s.map(seconds);
     let left_out = report.left_out().map(|what| ("left_out", what));
-    let facts: Vec<Property> = words::facts(run).iter().chain(&left_out).map(property).collect();
+    let facts: Vec<Property> = report.facts().iter().chain(&left_out).map(property).collect();
     let new_suite = |name: &str| {
         let mut suite = TestSuite::new(legible(name));
         suite.properties.clone_from(&facts);

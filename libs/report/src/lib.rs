@@ -11,9 +11,10 @@ mod merge;
 mod page;
 pub mod plot;
 mod report;
+mod requirements;
 mod results;
 mod series;
 pub mod words;
 
-pub use report::Report;
+pub use report::{CaptureLinks, Report};
 pub use results::{Results, is_notable};

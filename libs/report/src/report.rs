@@ -1,5 +1,7 @@
 //! A run with its results, and what every format asks of it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rigd_api::runs::{Run, RunStatus, TestResult};
 use rigd_base::text::counted;
 
@@ -8,6 +10,9 @@ use crate::words;
 
 /// The name under which a run that failed as a whole appears among its tests.
 pub const WHOLE_RUN: &str = "the run as a whole";
+
+/// The address of each capture that lies near a report, by its id.
+pub type CaptureLinks = BTreeMap<String, String>;
 
 pub struct Report {
     pub run: Run,
@@ -27,6 +32,18 @@ impl Report {
 
     pub(crate) fn results(&self) -> &[TestResult] {
         self.results.as_slice()
+    }
+
+    /// What the run rested on, with the version of each suite.
+    pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
+        let versions = self
+            .results()
+            .iter()
+            .filter_map(|result| Some((&result.suite_name, result.about.suite_version.as_ref()?)));
+        let versions = BTreeSet::from_iter(versions).into_iter();
+        let versions =
+            versions.map(|(suite, version)| ("suite_version", format!("{suite} {version}")));
+        words::facts(&self.run).into_iter().chain(versions).collect()
     }
 
     pub(crate) fn passed(&self) -> bool {

@@ -123,6 +123,7 @@ pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("product", origin.product.clone()),
         ("phase", origin.phase.clone()),
         ("operator", origin.operator.clone()),
+        ("rigd_version", Some(origin.rigd_version.clone()).filter(|version| !version.is_empty())),
         ("git_revision", origin.git_revision.clone()),
         ("firmware", origin.firmware.map(|firmware| firmware.to_string())),
     ];

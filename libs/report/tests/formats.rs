@@ -166,3 +166,25 @@ fn a_report_that_must_be_short_keeps_the_failure_and_says_what_it_lacks() {
         assert!(document.contains("1500 of 1501 results"), "{format}");
     }
 }
+
+#[test]
+fn a_requirement_is_met_only_if_all_its_tests_have_passed() {
+    let verdicts = |status| {
+        let tests = [
+            ("a", "pass", "R-9 R-10 R-11"),
+            ("b", "skip", "R-10 R-11"),
+            ("excused", "fail", "R-11"),
+        ];
+        let results = tests.map(|(id, status, requirements)| {
+            let mut result = result(id, status, &[]);
+            result.about.requirements = requirements.split(' ').map(String::from).collect();
+            result
+        });
+        let json = report(results.into(), status, true).render(ReportFormat::Json);
+        let json: Value = serde_json::from_str(&json).unwrap();
+        let rows = json["requirements"].as_array().unwrap().iter();
+        Vec::from_iter(rows.map(|row| format!("{} {}", row["id"], row["verdict"]).replace('"', "")))
+    };
+    assert_eq!(verdicts(RunStatus::Completed), ["R-9 pass", "R-10 incomplete", "R-11 fail"]);
+    assert_eq!(verdicts(RunStatus::Aborted)[0], "R-9 incomplete");
+}

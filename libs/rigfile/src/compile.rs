@@ -39,7 +39,8 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
         Compiler { names: Names::new(rig, bus, step), mistakes: Vec::new(), terms: 0 };
     compiler.declare_state(config);
     for (typed, input) in &config.input {
-        let found = compiler.at(&["input", typed], |names| names.message_on(input.bus.as_ref(), typed));
+        let found =
+            compiler.at(&["input", typed], |names| names.message_on(input.bus.as_ref(), typed));
         let Some(Keyed { parsed: found, .. }) = found else { continue };
         compiler.names.elsewhere.extend(input.bus.as_ref().map(|_| found));
         let index = compiler.names.input(found);
@@ -194,7 +195,8 @@ impl<'a> Compiler<'a> {
             (None, period) => {
                 let period = period.map(|period| period.0).or(found.message.cycle_time);
                 let period = period.filter(|&period| period >= limits::SHORTEST_PERIOD);
-                let missing = "the DBC gives it no cycle time, so it needs a `period`, `on` or `when`";
+                let missing =
+                    "the DBC gives it no cycle time, so it needs a `period`, `on` or `when`";
                 Ok((Occasion::Period, period.ok_or(missing)?))
             }
         });

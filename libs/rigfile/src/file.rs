@@ -20,10 +20,10 @@ use serde::Deserialize;
 use crate::model::{Formula, Model};
 use crate::routing::Routing;
 use crate::tables::{
-    AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, GatewayConfig, HistoryConfig,
-    InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig,
-    RecorderConfig, ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig,
-    UartConfig,
+    AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, GatewayConfig,
+    HistoryConfig, InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig,
+    RealtimeConfig, RecorderConfig, ResourceKind, SwitchConfig, TargetConfig, TimelineConfig,
+    TriggerConfig, UartConfig,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

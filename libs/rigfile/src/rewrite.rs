@@ -31,7 +31,10 @@ struct Change {
 enum NewValue {
     Bits(u64),
     /// The slots after [`TIME`] hold the signals of `reads`.
-    Computed { expression: Expression, reads: Vec<usize> },
+    Computed {
+        expression: Expression,
+        reads: Vec<usize>,
+    },
 }
 
 impl Rewrite {

@@ -53,7 +53,8 @@ impl Design {
     pub fn of(model: &Arc<Model>, rig: &RigFile) -> Self {
         let config = &rig.ecu[&model.name];
         let inputs = model.inputs.iter().map(|input| (&input.bus, &input.message));
-        let messages = inputs.chain(model.outputs.iter().map(|output| (&output.bus, &output.message)));
+        let messages =
+            inputs.chain(model.outputs.iter().map(|output| (&output.bus, &output.message)));
         Self {
             model: Arc::clone(model),
             rail: Rail::of(config),
@@ -155,7 +156,8 @@ impl Ecu {
             return;
         }
         let inputs = &self.design.model.inputs;
-        let index = inputs.iter().position(|input| input.message.id == frame.id() && input.bus == *bus);
+        let index =
+            inputs.iter().position(|input| input.message.id == frame.id() && input.bus == *bus);
         if let Some(index) = index
             && self.listeners[index].hear(&inputs[index], frame, now, &mut self.memory.slots)
             && !self.is_asleep
@@ -172,7 +174,11 @@ impl Ecu {
         for index in 0..self.senders.len() {
             if self.design.model.outputs[index].occasion == Occasion::Request(input) {
                 self.update_clock(now);
-                self.senders[index].answer(&self.design.model.outputs[index], &mut self.memory, now);
+                self.senders[index].answer(
+                    &self.design.model.outputs[index],
+                    &mut self.memory,
+                    now,
+                );
             }
         }
     }
@@ -233,7 +239,9 @@ impl Ecu {
             self.listeners.iter_mut().for_each(Listener::end_step);
         }
         for (index, (sender, output)) in self.senders.iter_mut().zip(&model.outputs).enumerate() {
-            emitted.outputs.extend(sender.take_due(output, memory, now).map(|frame| (index, frame)));
+            emitted
+                .outputs
+                .extend(sender.take_due(output, memory, now).map(|frame| (index, frame)));
         }
         if self.diagnostics.as_mut().is_some_and(|server| server.answer(now, &mut emitted.frames)) {
             self.reset(now);

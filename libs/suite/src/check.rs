@@ -123,7 +123,8 @@ fn check_name<'a>(
 }
 
 fn fit(manifest: &Manifest, files: &Files, rig: &Arc<RigFile>) -> (Suite, Findings) {
-    let (tests, own, findings) = tests_of(manifest, files, Some(rig));
+    let (mut tests, own, findings) = tests_of(manifest, files, Some(rig));
+    tests.iter_mut().for_each(|test| test.about.suite_version = Some(manifest.version.clone()));
     let Manifest { name, path, clock, .. } = manifest;
     let rig = own.unwrap_or_else(|| rig.clone());
     (Suite { name: name.clone(), path: path.clone(), rig, clock: *clock, tests }, findings)

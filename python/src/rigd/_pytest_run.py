@@ -16,6 +16,16 @@ from ._pytest_test import Attempt, fail
 from ._reporting import FAILED, NO_VERDICT, PASSED, Outcome, ReportedRun, exit_status_after, label
 
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "asyncio"}
+REQUIREMENT_MARKS = ("requirement", "requirements", "req")
+
+
+def _requirements_of(item: pytest.Item) -> list[str]:
+    """A mark gives ids as its arguments, or as a list."""
+    given = [
+        it for mark in REQUIREMENT_MARKS for found in item.iter_markers(mark) for it in found.args
+    ]
+    lists = [it if isinstance(it, (list, tuple, set)) else [it] for it in given]
+    return sorted({label(str(name)) for names in lists for name in names})
 
 
 class Reporter:
@@ -137,7 +147,11 @@ class Reporter:
         about = {
             "name": label(item.name),
             "description": description and label(description.strip()),
-            "tags": sorted({mark.name for mark in item.iter_markers()} - _NOT_TAGS),
+            "tags": sorted(
+                {mark.name for mark in item.iter_markers()} - _NOT_TAGS - {*REQUIREMENT_MARKS}
+            ),
+            "requirements": _requirements_of(item),
+            "suite_version": self._config.getini("rig_suite_version"),
             "place": label(file if line is None else f"{file}:{line + 1}"),
         }
         self._run.begin(item.nodeid, about)

@@ -115,6 +115,8 @@ class ReportedRun:
 
     def begin(self, test_id: str, about: Mapping[str, Any]) -> int:
         """Returns the cursor at which the test begins."""
+        version = os.environ.get("RIGD_SUITE_VERSION") or about.get("suite_version")
+        about = {**about, "suite_version": label(version) if version else None}
         begun = self.rig.call("begin_test", run_id=self.id, test_id=label(test_id), about=about)
         cursor: int = begun["cursor"]
         return cursor

@@ -88,6 +88,11 @@ class Listener:
             "name": label(test.name),
             "description": label(test.doc) or None,
             "tags": list(map(str, test.tags)),
+            "requirements": [
+                label(tag.partition(":")[2].strip())
+                for tag in test.tags
+                if tag.lower().startswith("requirement:")
+            ],
             "place": label(f"{_relative(test.source)}:{test.lineno}"),
         }
         try:

@@ -17,7 +17,7 @@ from ._bench import Address
 from ._cleanup import Snapshot
 from ._errors import RigError
 from ._hardci import HardCI
-from ._pytest_run import REPORTER, Reporter
+from ._pytest_run import REPORTER, REQUIREMENT_MARKS, Reporter
 from ._reporting import UNIT
 from ._rig import Rig
 from .litmus import _options as litmus
@@ -47,6 +47,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         except ValueError:  # HardCI's own plugin is installed too.
             continue
         parser.addini(name, meaning)
+    parser.addini("rig_suite_version", "the version of these tests, for the reports")
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -65,6 +66,8 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    for mark in REQUIREMENT_MARKS:
+        config.addinivalue_line("markers", f"{mark}(*ids): what the test verifies, for the reports")
     reporter = Reporter(
         config,
         lambda: _address(config),

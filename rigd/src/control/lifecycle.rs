@@ -135,12 +135,16 @@ impl Control {
     /// `kept` has the new rig file, and those of the open devices that stay open under it.
     async fn stop_outdated_jobs(&self, old: &RigFile, kept: &Setup) {
         let new = &kept.file;
-        // The faults on an ECU's messages go with the ECU.
+        // The faults on the messages of an ECU or a gateway go with it.
         let disturbs_changed_ecu = |job: &Job| {
             let Some(fault) = &job.fault else { return false };
             let found = old.catalog.message(Some(&job.resource), &fault.message).ok();
             let ecu = found.and_then(|found| virtual_sender(old, found.bus, found.message));
-            ecu.is_some_and(|ecu| !Design::is_same(ecu, old, new))
+            let is_crossing = found.is_some_and(|found| {
+                let passing = |rig| RigFile::gateways_passing(rig, found.bus, found.message.id);
+                passing(old).ne(passing(new))
+            });
+            is_crossing || ecu.is_some_and(|ecu| !Design::is_same(ecu, old, new))
         };
         self.jobs.stop_unasked(|_, job| disturbs_changed_ecu(job)).await;
 

@@ -294,6 +294,7 @@ impl Runs {
             project,
             rig_id: self.control.hw.setup().file.name.clone(),
             framework: "rigd".to_owned(),
+            rigd_version: rigd_base::VERSION.to_owned(),
             triggered_by: given(triggered_by)
                 .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),
             gate_mode,

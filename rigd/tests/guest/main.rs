@@ -38,6 +38,7 @@ mod diagnostics;
 mod disk;
 mod ecus;
 mod frames;
+mod gateway;
 mod gpio;
 mod gpio_sim;
 mod j1939;

@@ -162,3 +162,18 @@ fn a_simulation_fails_on_a_real_device_or_a_failed_expression() {
         assert_eq!(bench.path("a.mcap").exists(), is_recorded);
     }
 }
+
+#[test]
+fn a_gateway_opens_no_way_round_the_permissions_of_an_ecu() {
+    let daemon = Daemon::start(
+        "permissions.can_write = true\ncan.a.driver = 'virtual'\ncan.b.driver = 'virtual'
+         gateway.g.buses = ['a', 'b']
+         uds.door = { bus = 'b', request_id = 0x7e0, response_id = 0x7e8 }",
+    );
+    let reset =
+        daemon.client().call("can_send", json!({"bus": "a", "id": 0x7e0, "data": "021101"}));
+    assert_eq!(reset["error_type"], "permission_denied", "{reset}");
+    daemon.ok("can_send", json!({"bus": "a", "id": 1}));
+    let passed = daemon.ok("can_read", json!({"bus": "b", "cursor": 0, "wait": 60}));
+    assert_eq!(column(items(&passed["frames"]), "id"), json!([1]));
+}

@@ -4,8 +4,8 @@ pub mod outputs;
 
 use anstyle::Style;
 use rigd_api::ops::{
-    BusState, BusStatus, EcuState, EcuStatus, GatewayStatus, PortState, PortStatus, Problem, RecorderState,
-    RecorderStatus, RigStatus, Shortfall, Status, TargetStatus, Timestamps,
+    BusState, BusStatus, EcuState, EcuStatus, GatewayStatus, PortState, PortStatus, Problem,
+    RecorderState, RecorderStatus, RigStatus, Shortfall, Status, TargetStatus, Timestamps,
 };
 use rigd_base::values::Size;
 use rigd_rigfile::UartDriver;
@@ -59,7 +59,10 @@ fn describe(status: &Status) -> String {
         table(SIGHT_HEADINGS, sight_rows(status)),
         table(TARGET_HEADINGS, status.targets.iter().map(target_row)),
         table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
-        table(["GATEWAY", "BUSES", "PASSED", "DROPPED", "LOST"], status.gateways.iter().map(gateway_row)),
+        table(
+            ["GATEWAY", "BUSES", "PASSED", "DROPPED", "LOST"],
+            status.gateways.iter().map(gateway_row),
+        ),
         outputs::sections(status),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
@@ -169,7 +172,7 @@ fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
 fn gateway_row(gateway: &GatewayStatus) -> [Cell; 5] {
     [
         Cell::plain(&gateway.name),
-        Cell::list(&gateway.buses),
+        Cell::list(&gateway.buses.each_ref().map(ToString::to_string)),
         Cell::plain(gateway.passed),
         Cell::plain(gateway.dropped),
         Cell::styled(gateway.lost.to_string(), if gateway.lost == 0 { GOOD } else { BAD }),

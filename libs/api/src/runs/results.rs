@@ -60,6 +60,9 @@ pub struct About {
     pub priority: Priority,
     pub tags: Vec<String>,
     pub requirements: Vec<String>,
+    /// The version that its suite gives itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite_version: Option<String>,
     pub ticket: Option<String>,
     /// Where the test is written, such as `tests/brake.yaml:12`.
     pub place: Option<String>,

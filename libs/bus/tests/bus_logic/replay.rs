@@ -44,3 +44,25 @@ fn of_several_channels_one_is_played_and_never_by_a_guess() {
     assert_eq!(played(&log, json!({"log_channel": "can1"})).unwrap(), [(0, 7)]);
     assert_eq!(played(&log.replace("can1", "body"), json!({})).unwrap(), [(0, 7)]);
 }
+
+#[test]
+fn signals_are_changed_by_time_and_the_checksum_is_mended() {
+    let text = "[can.body]\ndriver = 'virtual'\ndbc = ['demo.dbc']
+        protect.BrakeDemand = { checksum = 'Checksum', algorithm = 'crc8_sae_j1850' }";
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rigs/test.toml");
+    let rig = rigd_rigfile::RigFile::parse(text, &path).unwrap();
+    let open = || Ok(items("(5.0) can0 110#000000F1\n(7.0) can0 110#000000F1\n").map(Ok));
+    let plan = |signals: Value| {
+        let request = json!({"bus": "body", "artifact": "00".repeat(32), "signals": signals});
+        let mut plan = Plan::survey(&from_value(request).unwrap(), false, open)?;
+        plan.change_signals(&rig, open()?).map(|_| plan)
+    };
+    let found = rig.catalog.message(None, "BrakeDemand").unwrap();
+    let (protection, mut sent) = (rig.protection(found.bus, found.message), Vec::new());
+    let played = plan(json!({"Demand": "Demand + 1 + time"})).unwrap().play(open, |_, frame| {
+        sent.push((frame.data()[0], protection.verify(frame.data()).is_ok()));
+        Ok(true)
+    });
+    assert_eq!((played, sent), (Ok(()), vec![(10, true), (30, true)]));
+    assert!(plan(json!({"RPM": 1})).unwrap_err().summary.contains("no frame of EngineData"));
+}

@@ -199,6 +199,7 @@ impl Session<'_> {
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
         let labels = [
             ("RIGD_PROJECT", &request.project),
+            ("RIGD_SUITE_VERSION", &suite.version),
             ("RIGD_SERIAL", &request.serial),
             ("RIGD_PRODUCT", &request.product),
             ("RIGD_PHASE", &request.phase),

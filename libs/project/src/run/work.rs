@@ -11,6 +11,7 @@ use crate::suites::{self, Gathered};
 /// A manifest that only points to the tests of another framework.
 pub struct Foreign {
     pub name: String,
+    pub version: Option<String>,
     pub framework: Framework,
     pub tests: PathBuf,
     pub manifest: String,
@@ -51,6 +52,7 @@ impl Foreign {
             if theirs.framework == "robot" { Framework::Robot } else { Framework::Pytest };
         Ok(Self {
             name: manifest.name.clone(),
+            version: Some(manifest.version.clone()),
             framework,
             // Without the `./`, a name that begins with `-` would be an option.
             tests: Path::new(".").join(tests),
@@ -90,6 +92,7 @@ impl Work {
         let stem = tests.file_stem().map(|stem| stem.to_string_lossy().into_owned());
         let suite = Foreign {
             name: stem.unwrap_or_else(|| framework.module().to_owned()),
+            version: None,
             framework,
             tests: Path::new(".").join(tests),
             manifest: String::new(),

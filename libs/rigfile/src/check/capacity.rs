@@ -105,7 +105,11 @@ fn work_rate(model: &Model, outputs: usize, inputs: usize) -> f64 {
     let delays = model.delays.iter().map(|delay| &delay.value);
     let codes = model.trouble_codes.iter().map(|(_, when)| when);
     let conditions = model.outputs.iter().flat_map(|output| &output.when).chain(&model.sleep);
-    let stepped = state.chain(conditions).chain(delays).chain(codes).chain(lines(model).flat_map(|line| &line.when));
+    let stepped = state
+        .chain(conditions)
+        .chain(delays)
+        .chain(codes)
+        .chain(lines(model).flat_map(|line| &line.when));
     let stepped: usize = stepped.map(|value| terms(&value.parsed)).sum();
     let sent = model.outputs.iter().map(|output| {
         let computed: usize = output.signals.iter().map(|(_, value)| terms(&value.parsed)).sum();

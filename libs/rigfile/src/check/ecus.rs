@@ -124,14 +124,22 @@ fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
         let uses_one = ecu.command.is_some() || ecu.uds.is_some() || !ecu.output.is_empty();
         return table.forbid(uses_one || !rig.can.is_empty(), "bus", "name the bus that it is on");
     };
-    if ecu.command.is_some() && rig.can.get(name).is_some_and(|bus| bus.driver != CanDriver::Virtual) {
+    if ecu.command.is_some()
+        && rig.can.get(name).is_some_and(|bus| bus.driver != CanDriver::Virtual)
+    {
         return table.report("bus", format!("firmware joins only a virtual bus, unlike {name}"));
     }
     check_node_on(table, "bus", name, true, rig);
 }
 
 /// Reports under `key` why a node of the rig's cannot be on the bus `name`.
-pub(super) fn check_node_on(table: &mut Table<'_>, key: &str, name: &Name, sends: bool, rig: &RigFile) {
+pub(super) fn check_node_on(
+    table: &mut Table<'_>,
+    key: &str,
+    name: &Name,
+    sends: bool,
+    rig: &RigFile,
+) {
     let Some(bus) = rig.can.get(name) else {
         return table.report(key, unknown("bus", name, rig.can.keys()));
     };

@@ -79,7 +79,9 @@ fn routing(
         let mut table = Table { path: &["gateway", name, "message", typed, "signals"], findings };
         for (signal, Written(value)) in &rule.signals {
             let new = || Rewrite::new(found.message, rig.protection_across(&buses, found.message));
-            if let Err(why) = routing.rewrites.entry(id).or_insert_with(new).add(found, signal, value) {
+            if let Err(why) =
+                routing.rewrites.entry(id).or_insert_with(new).add(found, signal, value)
+            {
                 table.report(signal, why);
             }
         }
@@ -87,12 +89,19 @@ fn routing(
     routing
 }
 
-fn ids(table: &mut Table<'_>, key: &str, list: &[Written], buses: &[Name; 2], rig: &RigFile) -> Ids {
+fn ids(
+    table: &mut Table<'_>,
+    key: &str,
+    list: &[Written],
+    buses: &[Name; 2],
+    rig: &RigFile,
+) -> Ids {
     let (mut ids, most) = (Ids::default(), limits::ID_FILTERS);
     table.forbid(list.len() > most, key, &format!("this has at most {most} entries"));
     for Written(entry) in list.iter().take(most) {
         if entry.starts_with(|first: char| first.is_ascii_digit()) {
-            ids.filters.extend(entry.parse::<IdFilter>().map_err(|why| table.report(key, why)).ok());
+            ids.filters
+                .extend(entry.parse::<IdFilter>().map_err(|why| table.report(key, why)).ok());
         } else if let Ok(found) = message(entry, buses, rig).map_err(|why| table.report(key, why)) {
             ids.messages.insert(found.message.id);
         }
@@ -101,7 +110,11 @@ fn ids(table: &mut Table<'_>, key: &str, list: &[Written], buses: &[Name; 2], ri
 }
 
 /// Either bus may have the DBC, and the first leads.
-fn message<'a>(typed: &str, buses: &'a [Name; 2], rig: &'a RigFile) -> Result<FoundMessage<'a>, String> {
+fn message<'a>(
+    typed: &str,
+    buses: &'a [Name; 2],
+    rig: &'a RigFile,
+) -> Result<FoundMessage<'a>, String> {
     let [first, second] = buses.each_ref().map(|bus| rig.catalog.message(Some(bus), typed));
     match (first, second) {
         (Ok(found), _) | (_, Ok(found)) => Ok(found),

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use rigd_base::{limits, suggest};
 use rigd_frames::Name;
-use rigd_signals::Message;
 use rigd_signals::catalog::FoundMessage;
 
 use crate::expression::{Expression, Flag, Scope, Slot};
@@ -59,12 +58,17 @@ impl<'a> Names<'a> {
 
     /// The message that the ECU hears by this name.
     pub fn message(&self, typed: &str) -> Result<FoundMessage<'a>, String> {
-        let named = self.elsewhere.iter().find(|found| found.message.name.eq_ignore_ascii_case(typed));
+        let named =
+            self.elsewhere.iter().find(|found| found.message.name.eq_ignore_ascii_case(typed));
         named.map_or_else(|| self.message_on(None, typed), |&found| Ok(found))
     }
 
     /// With no `bus`, it is sought on the ECU's own.
-    pub fn message_on(&self, bus: Option<&'a Name>, typed: &str) -> Result<FoundMessage<'a>, String> {
+    pub fn message_on(
+        &self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<FoundMessage<'a>, String> {
         let bus = bus.or(self.bus).ok_or("this needs `bus`, to say which bus the ECU is on")?;
         let found = self.rig.catalog.message(Some(bus), typed);
         found.map_err(|failure| match self.rig.catalog.of(bus) {
@@ -79,14 +83,21 @@ impl<'a> Names<'a> {
         self.inputs.iter().position(is_it).unwrap_or_else(|| {
             let timeout = message.cycle_time.map(|cycle| cycle.saturating_mul(CYCLES_TO_TIMEOUT));
             let (bus, message) = (bus.clone(), message.clone());
-            self.inputs.push(Input { bus, message, timeout, signals: BTreeMap::new(), flags: vec![] });
+            self.inputs.push(Input {
+                bus,
+                message,
+                timeout,
+                signals: BTreeMap::new(),
+                flags: vec![],
+            });
             self.inputs.len() - 1
         })
     }
 
     fn unknown(&self, name: &str) -> String {
         let messages = self.bus.into_iter().flat_map(|bus| self.rig.catalog.messages(Some(bus)));
-        let signals = messages.chain(self.elsewhere.iter().copied()).flat_map(FoundMessage::signals);
+        let signals =
+            messages.chain(self.elsewhere.iter().copied()).flat_map(FoundMessage::signals);
         let plain = self.state.keys().copied().chain(BUILT_IN);
         let plain = plain.chain(self.rig.channels.keys().map(|channel| &**channel));
         // What it might have been typed as, and how it must be. Of two as near, the later leads.

@@ -104,7 +104,11 @@ impl RigFile {
     }
 
     /// The gateways of `bus` that let frames with `id` through, in whichever direction.
-    pub fn gateways_passing<'a>(&'a self, bus: &'a Name, id: CanId) -> impl Iterator<Item = &'a Routing> {
+    pub fn gateways_passing<'a>(
+        &'a self,
+        bus: &'a Name,
+        id: CanId,
+    ) -> impl Iterator<Item = &'a Routing> {
         let all = self.routings.iter().map(|routing| &**routing);
         all.filter(move |routing| routing.side_of(bus).is_some() && routing.passes(id))
     }

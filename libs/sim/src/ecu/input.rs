@@ -40,7 +40,13 @@ impl Listener {
     }
 
     /// Returns whether it has accepted the frame.
-    pub fn hear(&mut self, input: &Input, frame: &CanFrame, now: MonoTime, slots: &mut [f64]) -> bool {
+    pub fn hear(
+        &mut self,
+        input: &Input,
+        frame: &CanFrame,
+        now: MonoTime,
+        slots: &mut [f64],
+    ) -> bool {
         let has_data = !matches!(frame.format(), FrameFormat::Remote | FrameFormat::Error);
         if frame.id() != input.message.id || !has_data {
             return false;

@@ -67,7 +67,12 @@ impl Sender {
         self.cyclic.reschedule(self.owed[0].0);
     }
 
-    pub fn take_due(&mut self, output: &Output, memory: &mut Memory, now: MonoTime) -> Option<CanFrame> {
+    pub fn take_due(
+        &mut self,
+        output: &Output,
+        memory: &mut Memory,
+        now: MonoTime,
+    ) -> Option<CanFrame> {
         if self.cyclic.next_due() > now {
             return None;
         } else if output.occasion == Occasion::Period {

@@ -3,6 +3,7 @@
 mod demo;
 mod mistakes;
 mod models;
+mod nodes;
 
 use std::path::Path;
 use std::time::Duration;

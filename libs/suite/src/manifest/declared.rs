@@ -131,6 +131,7 @@ impl Declared {
             description: table.text("description"),
             priority: table.variant("priority", keys::PRIORITIES).unwrap_or_default(),
             tags: table.texts("tags").unwrap_or_default(),
+            suite_version: None,
             requirements: table.texts("requirements").unwrap_or_default(),
             ticket: table.text("ticket"),
             place: Some(node.place.to_string()),

@@ -30,7 +30,8 @@ use crate::hw::{actions, scheduling_of};
 /// A full CAN queue cannot be waited for, so it is tried again after about one frame's time.
 const RETRY: Duration = Duration::from_micros(200);
 const REPORT_EVERY: Duration = Duration::from_millis(250);
-const REMEDY: &str = "each bus must be up, have a node that acknowledges, and carry what the other does";
+const REMEDY: &str =
+    "each bus must be up, have a node that acknowledges, and carry what the other does";
 
 /// A gateway between two interfaces. Its threads end when it is dropped.
 pub(super) struct Forwarder {
@@ -40,8 +41,14 @@ pub(super) struct Forwarder {
 }
 
 impl Forwarder {
-    fn start(routing: &Arc<Routing>, file: &RigFile, clock: &Clock, is_muted: bool) -> Arc<Mutex<Self>> {
-        let sockets = routing.buses.each_ref().map(|bus| Socket::open(file.can[bus].interface(bus)));
+    fn start(
+        routing: &Arc<Routing>,
+        file: &RigFile,
+        clock: &Clock,
+        is_muted: bool,
+    ) -> Arc<Mutex<Self>> {
+        let sockets =
+            routing.buses.each_ref().map(|bus| Socket::open(file.can[bus].interface(bus)));
         let gateway = Gateway::new(routing, clock.now());
         let forwarder = Arc::new(Mutex::new(Self { gateway, sockets, is_muted }));
         for (side, bus) in routing.buses.iter().enumerate() {
@@ -195,7 +202,13 @@ impl Ecus {
             if let Some(Problem { what, remedy }) = problem.filter(|_| lost > reported) {
                 let failure = Failure::new(ErrorType::SendUnconfirmed, what, remedy);
                 let counts = json!({"gateway": name, "refused": lost - reported});
-                drop(actions::record_own(&self.notes, &buses[1], SENDS_LOST, counts, Some(&failure)));
+                drop(actions::record_own(
+                    &self.notes,
+                    &buses[1],
+                    SENDS_LOST,
+                    counts,
+                    Some(&failure),
+                ));
             }
         }
     }

@@ -211,7 +211,9 @@ pub(super) fn needs_to_disturb(rig: &RigFile, found: FoundMessage<'_>) -> Vec<Re
     let is_virtual = rig.can.get(bus).is_some_and(|config| config.driver == CanDriver::Virtual);
     let across = rig.gateways_passing(bus, id).flat_map(|routing| routing.destinations());
     let across = Vec::from_iter(across.filter(|&other| other != bus).flat_map(|other| {
-        let need = |permission| Requirement::new(permission, other).because("a gateway carries the fault there");
+        let need = |permission| {
+            Requirement::new(permission, other).because("a gateway carries the fault there")
+        };
         [Permission::FaultInject, Permission::CanWrite].map(need)
     }));
     if is_virtual && rig.models.values().any(|model| model.sends(bus, id)) {
