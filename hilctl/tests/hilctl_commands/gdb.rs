@@ -240,6 +240,7 @@ fn a_test_that_fails_keeps_a_core_dump_for_those_who_may_read_all_memory() {
 suite: {name: s}
 tests:
   - id: wrong
+    setup_timeout: 30s
     steps: [{expect: {port: console, pattern: absent, within: 10ms}}]
     teardown: [uart_write: {text: \"=later\\n?\\n\", until: later, wait: 25s}]
   - id: crashes

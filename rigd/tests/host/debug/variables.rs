@@ -158,7 +158,8 @@ fn a_sampled_variable_is_judged_measured_and_drawn_and_follows_a_reflash() {
 fn no_verdict_rests_on_samples_that_were_not_taken() {
     let (daemon, mut client) = sampling();
     let client = &mut client;
-    let never = |cursor: &Value| json!({"channel": "mcu.setpoint", "equals": 0, "never": "700ms", "cursor": cursor});
+    // A chip that has just started again may show 0, before its start-up code has run.
+    let never = |cursor: &Value| json!({"channel": "mcu.setpoint", "equals": 99, "never": "700ms", "cursor": cursor});
     let sampled_again = |client: &mut Client| {
         let mut read = || client.call("channel_read", json!({"channel": "mcu.setpoint"}));
         wait_for("a sample", || Some(read()).filter(|read| read["ok"] == true))["cursor"].take()
