@@ -41,6 +41,8 @@ export function marksOf(event) {
       );
     case "channel":
       return mark("line", `${event.resource} is ${channelValue(event.value, event.unit)}`);
+    case "doip":
+      return mark(event.origin === "rig" ? "own" : "line", `${event.resource}: ${event.summary}`);
     case "target":
       return mark("bad", event.summary);
     case "clock":
