@@ -13,6 +13,7 @@ use rigd_logfiles::{Format, Item, ReadOptions, Reader, Writer, Zone};
 use rigd_peers::import::Options;
 use rigd_rigfile::RigFile;
 use rigd_signals::Database;
+use rigd_signals::protect::{CrcConfig, ProtectConfig, Protection};
 use rigd_suite::check;
 use rigd_suite::manifest::product::Specification;
 use rigd_suite::manifest::{Files, Manifest};
@@ -77,6 +78,21 @@ pub fn rig_file(bytes: &[u8]) {
     let path = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../rigs/fuzz.toml"));
     let text = decode_text(bytes).text;
     let _ = (RigFile::parse(&text, path), RigFile::parse_outputs(&text, path));
+}
+
+/// Takes the text for the expression of a checksum, and for a pattern of names.
+pub fn checksum(bytes: &[u8]) {
+    let text = decode_text(bytes).text.to_string();
+    let message = demo::RIG.catalog.message(None, "BrakeDemand").expect("the demo has it").message;
+    let _ = rigd_signals::names::matches(&text, &message.name);
+    let crc = text.contains("crc").then_some(CrcConfig { poly: 7, ..CrcConfig::default() });
+    let config = ProtectConfig { expression: Some(text), crc, ..ProtectConfig::default() };
+    let Ok(protection) = Protection::new(&config, message) else { return };
+    for len in [0, message.len, 64] {
+        let mut data = vec![0xff; len];
+        protection.apply(&mut data, 1);
+        let _ = protection.verify(&data);
+    }
 }
 
 /// Reads YAML as a suite for the demo rig, and as a product's specification.

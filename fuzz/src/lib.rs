@@ -13,7 +13,7 @@ mod variables;
 mod scpi_reply;
 
 pub use device::{console, diagnostics, doip, j1939, rtt, scpi, target_tests};
-pub use files::{c_source, dbc, firmware, log, packets, peer_config, rig_file, suite};
+pub use files::{c_source, checksum, dbc, firmware, log, packets, peer_config, rig_file, suite};
 pub use questions::{condition, times};
 pub use requests::{calls, lab, values};
 pub use variables::{debug_info, svd, variable_path};

@@ -1,6 +1,7 @@
 //! Who may drive the rig and what is being driven: the lease, jobs, the safe state and the audit trail.
 
 pub(crate) mod audit;
+mod autostart;
 pub(crate) mod caller;
 mod ecu_turns;
 pub(crate) mod exercised;

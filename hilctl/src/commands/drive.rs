@@ -47,7 +47,7 @@ impl Runnable for Command {
     async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
         match self {
             Self::Send(args) => send::run(args, &bench.open()?, json).await,
-            Self::Sim(args) => sim::run(args, &bench.open()?, json).await,
+            Self::Sim(args) => sim::run(args, &bench, json).await,
             Self::Uds(args) => uds::run(args, &bench.open()?, json).await,
             Self::J1939(args) => j1939::run(args, &bench.open()?, json).await,
             Self::Replay(args) => replay::run(args, &bench.open()?, json).await,

@@ -40,6 +40,7 @@ files![
     pytest_plugin,
     pytest_results,
     python_can,
+    vehicles,
     robot,
     targets,
     token,

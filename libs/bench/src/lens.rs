@@ -108,7 +108,7 @@ impl Change {
                 let mut data = frame.data().to_vec();
                 message.signals[*index].write_bits(&mut data, *bits);
                 // Firmware that computes a wrong value still signs it properly.
-                if protection.checksum_signal().is_some_and(|checksum| checksum != *index) {
+                if protection.checksum_signal() != Some(*index) {
                     protection.write_checksum(&mut data);
                 }
                 CanFrame::new(frame.id(), frame.format(), &data).ok()

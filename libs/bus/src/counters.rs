@@ -26,8 +26,8 @@ impl Counters {
         let protection = rig.protection(found.bus, found.message);
         let given = request.signals.keys().flat_map(|name| found.signal(name));
         let given = Vec::from_iter(given.map(|signal| signal.index));
-        let is_ours = |signal: Option<usize>| signal.is_some_and(|index| !given.contains(&index));
-        let counts = is_ours(protection.counter_signal());
+        let is_ours = |signal: Option<usize>| signal.is_none_or(|index| !given.contains(&index));
+        let counts = protection.has_counter() && is_ours(protection.counter_signal());
         let mut counters = self.0.lock();
         let next = counters.entry((request.bus.clone(), frame.id())).or_default();
         let make = |_| {

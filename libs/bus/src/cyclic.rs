@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use rigd_api::ops::{JobId, Waveform};
 use rigd_frames::{CanFrame, MonoTime};
+use rigd_rigfile::restbus::Declared;
 use rigd_signals::protect::Protection;
-use rigd_signals::{EncodeError, Message};
+use rigd_signals::{EncodeError, Message, Page};
 
 use crate::fault::{Effect, Fault};
 use crate::wave::value_at;
@@ -45,6 +46,10 @@ pub struct Cyclic {
     /// The signals in the order in which they were set: where two overlap, the later wins.
     order: Vec<usize>,
     waves: Vec<PlayingWave>,
+    /// The pages that are sent in turn, from the next.
+    pages: VecDeque<Page>,
+    /// How many frames an event gives, if the message is not cyclic, and how many are still due.
+    event: Option<(u32, u32)>,
     /// The counter of the last frame.
     counter: Option<u64>,
     faults: Vec<ActiveFault>,
@@ -69,11 +74,29 @@ impl Cyclic {
             period: period.max(Duration::from_micros(1)),
             slot: first,
             waves: Vec::new(),
+            pages: VecDeque::new(),
+            event: None,
             counter: None,
             faults: Vec::new(),
             delayed: VecDeque::new(),
             missed: 0,
         })
+    }
+
+    /// Takes the start values, the pages and the kind of sending from the rig file.
+    pub fn declare(&mut self, declared: &Declared) {
+        for &(signal, bits) in &declared.values {
+            self.set(signal, Level::Bits(bits));
+        }
+        self.pages = declared.pages.iter().cloned().collect();
+        self.event = declared.event_frames.map(|frames| (frames, frames));
+    }
+
+    /// An event message is sent now. A cyclic one keeps its pace.
+    pub fn trigger(&mut self, now: MonoTime) {
+        if let Some((frames, left)) = &mut self.event {
+            (*left, self.slot) = (*frames, now);
+        }
     }
 
     pub const fn message(&self) -> &Message {
@@ -90,8 +113,11 @@ impl Cyclic {
     }
 
     /// The level holds from the next frame on, which stays due when it was. Multiplexers change to
-    /// select it.
+    /// select it, unless the pages come in turn. Setting a multiplexer ends that.
     pub fn set(&mut self, signal: usize, level: Level) {
+        if self.pages.iter().flatten().any(|&(multiplexer, _)| multiplexer == signal) {
+            self.pages.clear();
+        }
         let waves = &mut self.waves;
         self.message
             .select(signal, &mut self.bits, |changed| waves.retain(|wave| wave.signal != changed));
@@ -122,7 +148,9 @@ impl Cyclic {
     }
 
     /// The frame that is due next keeps its time, unless that is more than the new period away.
+    /// An event message becomes cyclic.
     pub fn set_period(&mut self, period: Duration, now: MonoTime) {
+        self.event = None;
         self.period = period.max(Duration::from_micros(1));
         self.slot = self.slot.min(now + self.period);
         self.make_room_for_delay();
@@ -159,10 +187,18 @@ impl Cyclic {
         if self.slot > now {
             return self.take_delayed(now);
         }
+        if self.event.is_some() {
+            // An event that is late is still sent whole.
+            self.slot = now;
+        }
         let overdue = (now.since(self.slot).as_nanos() / self.period.as_nanos()) as u64;
         self.missed += overdue;
         let slot = self.slot + Duration::from_nanos(self.period.as_nanos() as u64 * overdue);
         self.slot = slot + self.period;
+        if let Some((_, left)) = &mut self.event {
+            *left = left.saturating_sub(1);
+            self.slot = if *left == 0 { MonoTime::MAX } else { self.slot };
+        }
         let frame = self.make(slot).filter(|_| !self.has_fault(Effect::Dropout))?;
         let Some(delay) = self.delay() else { return Some(frame) };
         self.delayed.push_back((slot + delay, frame));
@@ -211,6 +247,10 @@ impl Cyclic {
             let number = value_at(&playing.wave, elapsed, playing.frames);
             self.bits[playing.signal] = signals[playing.signal].saturated_bits(number);
             playing.frames += 1;
+        }
+        if let Some(page) = self.pages.pop_front() {
+            page.iter().for_each(|&(multiplexer, bits)| self.bits[multiplexer] = bits);
+            self.pages.push_back(page);
         }
         let mut buffer = [self.message.unused_byte(); CanFrame::MAX_LEN];
         let data = buffer.get_mut(..self.message.frame_len())?;

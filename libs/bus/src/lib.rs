@@ -9,6 +9,7 @@ pub mod echoes;
 pub mod fault;
 pub mod gateway;
 mod latency;
+pub mod learn;
 pub mod load;
 pub mod log;
 mod refusal;

@@ -2,24 +2,23 @@
 
 mod effects;
 mod levels;
-mod load;
 mod selftest;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use rigd_api::ops::{SignalSet, SimStart};
 use rigd_api::requirement::ecus_addressed_by;
+use rigd_base::Failure;
 use rigd_base::text::printable;
-use rigd_base::{Failure, limits};
-use rigd_frames::{FrameFormat, MonoTime, Name};
+use rigd_frames::{CanId, FrameFormat, MonoTime, Name};
 use rigd_rigfile::RigFile;
+use rigd_rigfile::restbus::Declared;
 use rigd_signals::Message;
 use rigd_signals::catalog::FoundMessage;
 use rigd_signals::protect::Protection;
 
 pub use self::effects::effect_of;
-pub use self::load::Capacity;
 use crate::cyclic::{Cyclic, Level};
 
 /// The period of a message that is asked for by name and has no cycle time.
@@ -31,6 +30,7 @@ const LONGEST_OFFSET: Duration = Duration::from_millis(100);
 pub struct PlannedMessage<'a> {
     pub message: &'a Message,
     pub protection: Protection,
+    pub declared: Declared,
     pub period: Duration,
     /// Whether the call gave the period, which then holds for a message that is being sent too.
     pub period_is_given: bool,
@@ -44,15 +44,36 @@ impl PlannedMessage<'_> {
         let first = start + self.offset;
         let mut sender = Cyclic::new(self.message, self.protection.clone(), self.period, first)
             .expect("a plan has only messages that can be encoded");
+        sender.declare(&self.declared);
+        if self.period_is_given {
+            sender.set_period(self.period, first);
+        }
         for (signal, level) in &self.levels {
             sender.set(*signal, level.clone());
         }
         sender
     }
 
+    pub const fn is_event(&self) -> bool {
+        self.declared.event_frames.is_some() && !self.period_is_given
+    }
+
     pub fn change(&self) -> Change {
         Change { period: self.period_is_given.then_some(self.period), levels: self.levels.clone() }
     }
+}
+
+/// The period of each message, once `messages` have been added to those that are `running`.
+pub fn periods_with(
+    mut running: HashMap<CanId, Duration>,
+    messages: &[PlannedMessage<'_>],
+) -> HashMap<CanId, Duration> {
+    for planned in messages {
+        if planned.period_is_given || !running.contains_key(&planned.message.id) {
+            running.insert(planned.message.id, planned.period);
+        }
+    }
+    running
 }
 
 /// What a call does to a message that is being sent already.
@@ -69,6 +90,7 @@ impl Change {
         for (signal, level) in self.levels {
             sender.set(signal, level);
         }
+        sender.trigger(now);
     }
 }
 
@@ -136,6 +158,13 @@ impl<'a> Planner<'a> {
         }
         plan.messages.iter().try_for_each(levels::check_together)?;
         Ok(plan)
+    }
+
+    /// The messages that are sent without being asked for.
+    pub fn autostart(self) -> Vec<PlannedMessage<'a>> {
+        let all = self.rig.catalog.messages(Some(self.bus)).map(|found| found.message);
+        let chosen = Vec::from_iter(all.filter(|it| self.rig.restbus(self.bus, it).autostart));
+        self.several(&chosen, None).map(|plan| plan.messages).unwrap_or_default()
     }
 
     pub fn set(self, request: &SignalSet) -> Result<PlannedMessage<'a>, Failure> {
@@ -214,14 +243,17 @@ impl<'a> Planner<'a> {
             let reason = "it is an FD frame, and the bus carries classic CAN only";
             return refuse(reason.into(), remedy);
         }
-        let allowed = limits::SHORTEST_PERIOD..=limits::LONGEST_PERIOD;
-        let declared = message.cycle_time.filter(|period| allowed.contains(period));
-        let Some(period) = given.or(declared).or(fallback) else {
+        let declared = self.rig.restbus(self.bus, message);
+        if declared.event_frames.is_some() && fallback.is_none() {
+            return refuse("it is an event message".into(), "set one of its signals");
+        }
+        let Some(period) = given.or(declared.period).or(fallback) else {
             return refuse("the DBC gives it no cycle time".into(), "give a `period`");
         };
         Ok(PlannedMessage {
             message,
             protection: self.rig.protection(self.bus, message),
+            declared,
             period,
             period_is_given: given.is_some(),
             offset: Duration::ZERO,

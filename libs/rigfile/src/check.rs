@@ -16,6 +16,7 @@ pub(super) mod instruments;
 mod ports;
 mod processes;
 pub(super) mod protect;
+pub(super) mod restbus;
 mod settings;
 mod targets;
 pub(super) mod triggers;

@@ -115,6 +115,9 @@ impl RigFile {
             findings = check::protect::findings(self);
         }
         if findings.is_empty() {
+            findings = check::restbus::findings(self);
+        }
+        if findings.is_empty() {
             (self.formulas, findings) = check::instruments::compile(self);
         }
         if findings.is_empty() {

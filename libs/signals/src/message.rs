@@ -121,6 +121,14 @@ impl Message {
         self.selectors(signal).map(pages_of).fold(1, u32::saturating_mul)
     }
 
+    pub fn senders(&self) -> impl Iterator<Item = &str> {
+        self.sender.iter().chain(&self.further_senders).map(String::as_str)
+    }
+
+    pub fn is_sent_by(&self, node: &str) -> bool {
+        self.senders().any(|sender| sender.eq_ignore_ascii_case(node.trim()))
+    }
+
     /// The address of the node that has sent a frame with `id`, if this is a J1939 message.
     #[inline]
     pub fn source_of(&self, id: CanId) -> Option<u8> {

@@ -1,69 +1,97 @@
 //! Rolling counters and checksums: putting them into a frame, and checking those of a frame.
 
+mod algorithm;
+mod compile;
 mod config;
+mod crc;
+mod formula;
+mod infer;
+mod vw;
 
-use crc::{Algorithm, CRC_8_AUTOSAR, CRC_8_SAE_J1850, CRC_16_IBM_3740, Crc};
+use std::ops::Range;
+use std::sync::Arc;
 
-pub use self::config::{ChecksumAlgorithm, DataIdMode, ProtectConfig};
-use crate::message::Signal;
-
-static J1850: Crc<u8> = Crc::<u8>::new(&CRC_8_SAE_J1850);
-static H2F: Crc<u8> = Crc::<u8>::new(&CRC_8_AUTOSAR);
-/// Profile 1 undoes the start value and the final XOR of J1850.
-static PROFILE_1: Crc<u8> =
-    Crc::<u8>::new(&Algorithm { init: 0, xorout: 0, check: 0x37, residue: 0, ..CRC_8_SAE_J1850 });
-static CCITT: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
+pub use self::algorithm::{ChecksumAlgorithm, DataIdMode};
+pub use self::config::ProtectConfig;
+use self::crc::Crc;
+pub use self::crc::CrcConfig;
+use self::formula::{Formula, Inputs};
+pub use self::infer::{Inferred, infer};
+use crate::field::{Field, Payload};
 
 /// The counter and checksum of one message. The default has neither, and leaves frames alone.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Protection {
     counter: Option<Counter>,
     checksum: Option<Checksum>,
+    /// The signals that lie wholly in what is filled in.
+    filled: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Counter {
-    index: usize,
-    signal: Signal,
+    signal: Option<usize>,
+    field: Field,
     last: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Checksum {
-    index: usize,
-    first_byte: usize,
-    algorithm: ChecksumAlgorithm,
-    data_id: u16,
-    mode: DataIdMode,
+    signal: Option<usize>,
+    field: Field,
+    /// A message's worth of bytes, in which the bits of `field` are set.
+    own_bits: Vec<u8>,
+    /// The bytes that it protects, if not the whole frame.
+    covered: Option<Range<usize>>,
+    header: Vec<HeaderField>,
+    formula: Formula,
+    crc: Option<Arc<Crc>>,
+    data_id: u32,
     data_ids: Vec<u8>,
+}
+
+/// What an E2E profile sends beside its counter and checksum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum HeaderField {
+    Length(Field),
+    DataId(Field),
+    DataIdNibble(Field),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChecksumError {
     #[error("the frame ends before its checksum or counter")]
     TooShort,
-    #[error("the checksum is {found:#x}, and should be {expected:#x}")]
-    Wrong { found: u16, expected: u16 },
+    #[error("the {what} is {found:#x}, and should be {expected:#x}")]
+    Wrong { what: &'static str, found: u64, expected: u64 },
 }
 
 impl Protection {
-    /// The counter's index in the message's signals.
+    pub const fn has_counter(&self) -> bool {
+        self.counter.is_some()
+    }
+
+    pub const fn has_checksum(&self) -> bool {
+        self.checksum.is_some()
+    }
+
+    /// The counter's index in the message's signals. An E2E header may have no signals.
     pub fn counter_signal(&self) -> Option<usize> {
-        self.counter.as_ref().map(|counter| counter.index)
+        self.counter.as_ref()?.signal
     }
 
     pub fn checksum_signal(&self) -> Option<usize> {
-        self.checksum.as_ref().map(|checksum| checksum.index)
+        self.checksum.as_ref()?.signal
     }
 
-    /// Whether the signal at `index` is the counter or the checksum.
+    /// Whether the signal at `index` is the counter, the checksum or a part of an E2E header.
     pub fn fills(&self, index: usize) -> bool {
-        [self.counter_signal(), self.checksum_signal()].contains(&Some(index))
+        self.filled.contains(&index)
     }
 
     /// Returns `None` if there is no counter, or the data ends before it.
     pub fn counter_in(&self, data: &[u8]) -> Option<u64> {
-        self.counter.as_ref()?.signal.read_bits(data)
+        self.counter.as_ref()?.field.read(&Payload::new(data))
     }
 
     pub fn counter_after(&self, value: u64) -> u64 {
@@ -78,90 +106,69 @@ impl Protection {
 
     pub fn write_counter(&self, data: &mut [u8], value: u64) {
         if let Some(counter) = &self.counter {
-            counter.signal.write_bits(data, value);
+            counter.field.write(data, value);
         }
     }
 
+    /// Writes the rest of an E2E header too.
     pub fn write_checksum(&self, data: &mut [u8]) {
         let Some(checksum) = &self.checksum else { return };
-        if let Some(byte) = self.nibble_byte().and_then(|index| data.get_mut(index)) {
-            *byte = *byte & 0x0f | checksum.high_nibble();
+        for (_, field, value) in checksum.header(data.len()) {
+            field.write(data, value);
         }
-        if let Ok(value) = self.expected(checksum, data) {
-            let bytes = checksum.bytes();
-            data[bytes.clone()].copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
+        if let Some(value) = self.expected(checksum, &Payload::new(data)) {
+            checksum.field.write(data, value);
         }
     }
 
     /// Makes a right checksum wrong.
     pub fn spoil_checksum(&self, data: &mut [u8]) {
-        let bytes = self.checksum.as_ref().and_then(|checksum| data.get_mut(checksum.bytes()));
-        bytes.into_iter().flatten().for_each(|byte| *byte = !*byte);
+        let own_bits = self.checksum.iter().flat_map(|checksum| &checksum.own_bits);
+        data.iter_mut().zip(own_bits).for_each(|(byte, own)| *byte ^= own);
     }
 
     /// A message without a checksum passes. The counter takes two frames: see [`Self::counter_after`].
     pub fn verify(&self, data: &[u8]) -> Result<(), ChecksumError> {
         let Some(checksum) = &self.checksum else { return Ok(()) };
-        let expected = self.expected(checksum, data)?;
-        let found = data[checksum.bytes()].iter().rfold(0, |sum, &byte| sum << 8 | u16::from(byte));
-        // That half of the data id is sent, and so a frame for another id has a checksum that fits.
-        let own_id = self.nibble_byte().is_none_or(|at| data[at] & 0xf0 == checksum.high_nibble());
-        if found == expected && own_id {
-            Ok(())
-        } else {
-            Err(ChecksumError::Wrong { found, expected })
+        let payload = Payload::new(data);
+        let expected = self.expected(checksum, &payload).ok_or(ChecksumError::TooShort)?;
+        // A frame with the data id of another message has a checksum that fits it.
+        let all = [("checksum", checksum.field, expected)].into_iter();
+        for (what, field, expected) in all.chain(checksum.header(data.len())) {
+            let found = field.read(&payload).ok_or(ChecksumError::TooShort)?;
+            if found != expected {
+                return Err(ChecksumError::Wrong { what, found, expected });
+            }
         }
+        Ok(())
     }
 
-    /// The byte in which profile 1 sends a part of the data id, beside the counter.
-    fn nibble_byte(&self) -> Option<usize> {
-        self.checksum.as_ref().filter(|checksum| checksum.mode == DataIdMode::Nibble)?;
-        Some(self.counter.as_ref()?.signal.bytes().start)
-    }
-
-    fn expected(&self, checksum: &Checksum, data: &[u8]) -> Result<u16, ChecksumError> {
-        let after = data.get(checksum.bytes().end..).ok_or(ChecksumError::TooShort)?;
-        let counter = match &self.counter {
-            Some(counter) => counter.signal.read_bits(data).ok_or(ChecksumError::TooShort)?,
-            None => 0,
+    /// Returns `None` if the frame ends before anything that goes into the checksum.
+    fn expected(&self, checksum: &Checksum, payload: &Payload<'_>) -> Option<u64> {
+        let whole = payload.data().get(..checksum.field.end_byte()).and(Some(payload.data()))?;
+        let covered = checksum.covered.clone().unwrap_or(0..whole.len());
+        let inputs = Inputs {
+            payload,
+            own_bits: checksum.own_bits.get(covered.start..)?,
+            data: whole.get(covered)?,
+            counter: self.counter.as_ref().map_or(Some(0), |it| it.field.read(payload))?,
+            data_id: checksum.data_id,
+            data_ids: &checksum.data_ids,
+            crc: checksum.crc.as_deref(),
         };
-        Ok(checksum.over(&data[..checksum.first_byte], after, counter as usize))
+        Some(checksum.formula.value(&inputs)? as u64 & u64::MAX >> (64 - checksum.field.bits()))
     }
 }
 
 impl Checksum {
-    fn bytes(&self) -> std::ops::Range<usize> {
-        self.first_byte..self.first_byte + self.algorithm.bytes()
-    }
-
-    const fn high_nibble(&self) -> u8 {
-        (self.data_id >> 4) as u8 & 0xf0
-    }
-
-    /// Computes the checksum of the bytes before it and after it.
-    fn over(&self, before: &[u8], after: &[u8], counter: usize) -> u16 {
-        let crc8 = |crc: &Crc<u8>, first: &[u8], last: &[u8]| {
-            let mut digest = crc.digest();
-            [first, before, after, last].into_iter().for_each(|part| digest.update(part));
-            digest.finalize()
-        };
-        let (bytes, id) = (before.iter().chain(after), self.data_id.to_le_bytes());
-        u16::from(match self.algorithm {
-            ChecksumAlgorithm::Xor => bytes.fold(0, |sum, byte| sum ^ byte),
-            ChecksumAlgorithm::Sum => bytes.fold(0, |sum: u8, &byte| sum.wrapping_add(byte)),
-            ChecksumAlgorithm::Crc8SaeJ1850 => crc8(&J1850, &[], &[]),
-            ChecksumAlgorithm::Crc8H2f => crc8(&H2F, &[], &[]),
-            ChecksumAlgorithm::E2eP01 => match self.mode {
-                DataIdMode::Both => crc8(&PROFILE_1, &id, &[]),
-                DataIdMode::Alt => crc8(&PROFILE_1, &[id[counter % 2]], &[]),
-                DataIdMode::Low => crc8(&PROFILE_1, &[id[0]], &[]),
-                DataIdMode::Nibble => crc8(&PROFILE_1, &[id[0], 0], &[]),
-            },
-            ChecksumAlgorithm::E2eP02 => crc8(&H2F, &[], &[self.data_ids[counter % 16]]),
-            ChecksumAlgorithm::E2eP05 => {
-                let mut digest = CCITT.digest();
-                [before, after, &id].into_iter().for_each(|part| digest.update(part));
-                return digest.finalize();
+    /// The name, place and value of each field of the header, in a frame of `len` bytes.
+    fn header(&self, len: usize) -> impl Iterator<Item = (&'static str, Field, u64)> {
+        let len = self.covered.as_ref().map_or(len, Range::len);
+        self.header.iter().map(move |part| match *part {
+            HeaderField::Length(field) => ("length in the E2E header", field, len as u64),
+            HeaderField::DataId(field) => ("data id", field, self.data_id.into()),
+            HeaderField::DataIdNibble(field) => {
+                ("data id's nibble", field, (self.data_id >> 8).into())
             }
         })
     }

@@ -191,7 +191,7 @@ impl MessageReader {
 
     /// Whether earlier frames bear on how a frame is read.
     fn has_a_past(&self) -> bool {
-        self.protection.counter_signal().is_some() || self.message().j1939
+        self.protection.has_counter() || self.message().j1939
     }
 
     /// From how long before the time that is judged it wants to [recall](Self::recall) the frames.
@@ -307,12 +307,12 @@ impl MessageReader {
         is_recalled: bool,
     ) -> Result<Option<MonoTime>, Flaw> {
         let sender = (pdu.origin == Origin::Rig, pdu.id.number() as u16);
-        let before = self.protection.counter_signal().and_then(|_| self.counts.remove(&sender));
+        let before = self.protection.has_counter().then(|| self.counts.remove(&sender)).flatten();
         self.protection.verify(pdu.data).map_err(|error| match error {
             ChecksumError::TooShort => Flaw::TooShort,
             ChecksumError::Wrong { .. } => Flaw::Checksum,
         })?;
-        if self.protection.counter_signal().is_none() {
+        if !self.protection.has_counter() {
             return Ok(None);
         }
         let found = self.protection.counter_in(pdu.data).ok_or(Flaw::TooShort)?;

@@ -14,6 +14,7 @@ use rigd_api::ops::EcuState;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bus::counters::Counters;
+use rigd_bus::restbus::Planner;
 use rigd_frames::{
     Action, Body, CanFrame, ChannelChange, ChannelValue, Event, MonoTime, Name, Origin, Outcome,
     Seq,
@@ -68,6 +69,9 @@ impl<'rig> Simulation<'rig> {
             if let Some(safe) = channel.safe {
                 simulation.drive(name, safe);
             }
+        }
+        for bus in rig.can.keys() {
+            simulation.change_restbus(bus, &Planner::as_configured(rig, bus).autostart());
         }
         Ok(simulation)
     }

@@ -7,6 +7,7 @@ use rigd_api::ops::{
 };
 use rigd_base::Reply;
 use rigd_base::values::Span;
+use rigd_bus::restbus::Planner;
 use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::RigFile;
 use serde::de::DeserializeOwned;
@@ -43,6 +44,17 @@ pub fn set_channel(channel: &Name, value: ChannelValue) -> Request {
 }
 
 impl Driven {
+    /// What a run starts from. The jobs of the messages that start by themselves are not known.
+    pub fn at_start(rig: &RigFile) -> Self {
+        let mut driven = Self::default();
+        for bus in rig.can.keys() {
+            for planned in Planner::as_configured(rig, bus).autostart() {
+                driven.message(bus, &planned.message.name, None);
+            }
+        }
+        driven
+    }
+
     pub fn note(&mut self, rig: &RigFile, request: &Request, reply: &Reply) {
         if !request.spec().drives() {
             return;
@@ -126,8 +138,9 @@ impl Driven {
                 self.messages.remove(&(found.bus.clone(), found.message.name.clone()));
             }
         } else if let Some(job) = stop.job {
-            self.messages.retain(|_, cyclic| cyclic.job != Some(job));
-            self.other_jobs.remove(&job);
+            let is_known = self.other_jobs.remove(&job)
+                || self.messages.values().any(|cyclic| cyclic.job == Some(job));
+            self.messages.retain(|_, cyclic| cyclic.job != is_known.then_some(job));
         } else {
             self.messages.clear();
             self.processes.clear();

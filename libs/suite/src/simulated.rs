@@ -149,7 +149,7 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
         simulation.run_until_booted();
         self.pacer.take_in(&mut simulation);
         self.running = Some((suite, simulation));
-        self.driven = Driven::default();
+        self.driven = Driven::at_start(&suite.rig);
         Ok(())
     }
 

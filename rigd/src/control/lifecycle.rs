@@ -66,6 +66,7 @@ impl Control {
         let setup = hw.setup();
         let _ = control.bring_to_rest(setup.devices().collect(), Rest::Safe, "rigd started").await;
         control.triggers.start();
+        let _ = control.autostart(&setup);
         Ok(control)
     }
 
@@ -74,6 +75,7 @@ impl Control {
     pub async fn change_to(&self, file: RigFile, on_change: impl FnOnce()) {
         warn_of_unknown_accounts(&file);
         let old = self.hw.setup();
+        let halted = self.halted_autostarts(&old);
         let kept = old.kept_under(file);
         let changed = old.devices_missing_from(&kept);
         if !changed.is_empty() {
@@ -97,6 +99,7 @@ impl Control {
         let new = self.hw.setup();
         let added = self.bring_to_rest(new.devices_missing_from(&kept), Rest::Safe, RELOADED);
         let _ = tokio::join!(added, self.undo_forbidden(&new));
+        let _ = self.autostart_all_but(&new, &halted);
     }
 
     /// Undoes what was driven with a permission that its caller does not have in `setup`.

@@ -6,6 +6,7 @@ mod sending;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -40,6 +41,8 @@ pub struct Restbus {
     jobs: Jobs,
     lanes: Mutex<BTreeMap<Name, Lane>>,
     pub counters: Counters,
+    /// Whether rigd is stopping, so that nothing may start by itself any more.
+    pub(super) is_closed: AtomicBool,
 }
 
 /// A message that is being sent.
@@ -69,7 +72,8 @@ fn reloaded() -> Failure {
 
 impl Restbus {
     pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, lanes: Mutex::default(), counters: Counters::default() })
+        let (lanes, counters, is_closed) = Default::default();
+        Arc::new(Self { hw, jobs, lanes, counters, is_closed })
     }
 
     pub fn running(&self, bus: &Name, id: CanId) -> Option<Running> {

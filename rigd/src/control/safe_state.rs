@@ -1,5 +1,7 @@
 //! The safe state: nothing is being driven, no fault is applied, and outputs have their safe values.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use futures::future::join_all;
 use rigd_api::ops::{LeaseToken, SAFE_STATE, StopStatus};
 use rigd_base::{ErrorType, Failure, limits};
@@ -65,6 +67,7 @@ async fn clear_buses(setup: &Setup) -> Result<(), Failure> {
 }
 
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
+/// The rig file's own restbus then begins afresh.
 pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Result<(), Failure> {
     if rest != Rest::JobsStopped {
         control.exercised.clear();
@@ -73,7 +76,7 @@ pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Resu
     let setup = control.hw.setup();
     let outcome = rest_devices(setup.devices().collect(), rest).await;
     // A device that has just lost its power acknowledges nothing more.
-    outcome.and(clear_buses(&setup).await)
+    outcome.and(clear_buses(&setup).await).and(control.autostart(&control.hw.setup()))
 }
 
 /// As [`wind_down`], but the outputs wait for nothing: this is the emergency stop.
@@ -100,10 +103,13 @@ pub async fn force(control: &Control) -> Result<(), Failure> {
 }
 
 /// Ends a stop that was there at `asked`, and returns it. Unless a later one holds, the virtual ECUs
-/// send on real buses again.
+/// send on real buses again, and so does the rig file's own restbus.
 pub fn take_over(control: &Control, asked: Instant) -> Option<StopStatus> {
     let ended = control.stop_latch.clear_as_of(asked);
     wake_ecus(control);
+    if ended.is_some() {
+        let _ = control.autostart(&control.hw.setup());
+    }
     ended
 }
 
@@ -127,6 +133,7 @@ pub fn go_on(
 /// Lets no call drive from now on, and waits for a flash in progress.
 pub async fn shut_down(control: &Control) {
     control.leases.close();
+    control.restbus.is_closed.store(true, SeqCst);
     control.hw.ecus.set_muted(true);
     stop_driving(control, "rigd is stopping").await;
     if let Err(failure) = clear_buses(&control.hw.setup()).await {

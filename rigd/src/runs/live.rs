@@ -119,10 +119,15 @@ impl<'plan> Executor<'plan> for Live<'_> {
         (self.file, self.suite_path) = (Arc::clone(&suite.rig), suite.path.clone());
         make_safe(self.control, &format!("run {} begins the suite {}", self.run.id, suite.name))
             .await?;
-        *self.run.driven.lock() = Driven::default();
+        *self.run.driven.lock() = Driven::at_start(&suite.rig);
         let has_own = suite.rig.catalog != self.checked_against.catalog;
-        *self.run.own_setup.lock() =
-            has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.control.hw.setup())));
+        let own = has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.control.hw.setup())));
+        if let Some(setup) = &own {
+            let Control { jobs, restbus, .. } = self.control;
+            jobs.stop_where(|job, _| restbus.is_outdated(job, &setup.file)).await;
+            self.control.autostart(setup).map_err(|failure| Stop::Lost(failure.summary))?;
+        }
+        *self.run.own_setup.lock() = own;
         self.stopped().map_or(Ok(()), Err)
     }
 

@@ -341,6 +341,7 @@ impl Runs {
         };
         let (dispatcher, caller, token) = (Arc::clone(dispatcher), caller.clone(), token.clone());
         let make_task: MakeTask = Box::new(move |runs, run| {
+            *run.driven.lock() = Driven::at_start(&file);
             let open = ReportedRun {
                 slices: Slices::new(&runs, run.id),
                 caller: caller.through_run(run.id),
@@ -349,7 +350,7 @@ impl Runs {
                 targets: TargetsInTest::default(),
                 dispatcher,
                 token,
-                setup: Driven::default(),
+                setup: Driven::at_start(&file),
                 subtests: Subtests::default(),
                 ended: 0,
                 file,

@@ -1,5 +1,6 @@
 //! Cyclic sends, judged by the frames that were recorded.
 
+mod declared;
 mod faults;
 
 use std::fs;

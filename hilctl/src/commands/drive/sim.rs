@@ -1,5 +1,7 @@
 //! `hilctl sim`
 
+mod learn;
+
 use std::collections::BTreeMap;
 
 use rigd_api::ops::{
@@ -17,7 +19,9 @@ Examples:
   hilctl sim set Demand=40                   Change a value; the phase is kept
   hilctl sim set Demand=ramp:0,80,2s         Or steps:0,20,40,500ms  sine:0,80,1s  noise:0,80,7
   hilctl sim                                 What is being sent, and what was missed
-  hilctl sim stop";
+  hilctl sim stop
+  hilctl sim learn --all-but Brake           Write the rig file's tables for the last minute
+  hilctl sim learn --log drive.blf --dbc car.dbc";
 
 const SETTING_FORM: &str = "write Signal=VALUE, where VALUE is a number, a label, \
     ramp:FROM,TO,TIME[,repeat], steps:A,B,...,TIME[,repeat], sine:MIN,MAX,PERIOD or \
@@ -66,10 +70,13 @@ enum Action {
     },
     /// Show what is being sent. This is the default.
     List,
+    /// Write the restbus of a rig file from a recording: periods, values, counters and checksums.
+    Learn(Box<learn::Args>),
 }
 
-pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()> {
+pub async fn run(Args { action }: Args, bench: &BenchArgs, json: bool) -> Result<()> {
     match action.unwrap_or(Action::List) {
+        Action::Learn(args) => learn::run(*args, bench, json).await,
         Action::Start { mut words, node, all_but, period, bus } => {
             let message =
                 words.first().is_some_and(|word| !word.contains('=')).then(|| words.remove(0));
@@ -79,23 +86,25 @@ pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()>
             }
             let signals = BTreeMap::from_iter(settings_of(&words)?);
             let request = SimStart { message, node, all_but, bus, period, signals };
-            let reply = bench.call_untyped(&request).await?;
+            let reply = bench.open()?.call_untyped(&request).await?;
             output::print_reply(&reply, json)?;
             let skipped = if json { BTreeMap::new() } else { reply.parse::<SimStarted>()?.skipped };
             output::print_lines(skipped.iter().map(|(name, why)| format!("  {name}: {why}")))
         }
         Action::Set { settings, bus } => {
             let settings = settings_of(&settings)?;
-            let mut connection = bench.connect().await?;
+            let mut connection = bench.open()?.connect().await?;
             for (signal, value) in settings {
                 let request = SignalSet { signal, value, bus: bus.clone() };
                 output::print_reply(&connection.call_untyped(&request).await?, json)?;
             }
             Ok(())
         }
-        Action::Stop { job } => stop(&mut bench.connect().await?, job.as_deref(), json).await,
+        Action::Stop { job } => {
+            stop(&mut bench.open()?.connect().await?, job.as_deref(), json).await
+        }
         Action::List => {
-            let restbus = bench.call(&RigStatus {}).await?.restbus;
+            let restbus = bench.open()?.call(&RigStatus {}).await?.restbus;
             let mut lines: Vec<String> = restbus.iter().map(describe).collect();
             if lines.is_empty() {
                 lines.push("nothing is being sent cyclically".to_owned());

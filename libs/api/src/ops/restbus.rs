@@ -97,7 +97,7 @@ pub struct SimStart {
     pub all_but: Option<Vec<String>>,
     /// The bus. It is needed only if several buses have the message or node.
     pub bus: Option<Name>,
-    /// The period to use in place of the DBC's cycle times. A `message` that has none is sent every
+    /// The period to use in place of the declared ones. A `message` that has none is sent every
     /// "100ms".
     pub period: Option<Span>,
     /// The signals' values from the first frame on, as signal_set takes them. Other signals have

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rigd_base::values::Span;
 use rigd_signals::catalog::{FoundMessage, FoundSignal};
-use rigd_signals::protect::Protection;
+use rigd_signals::protect::{ProtectConfig, Protection};
 use rigd_signals::{SignalValue, Value};
 use serde_json::json;
 
@@ -21,7 +21,8 @@ const RESPONSE: &str = "the DBC does not say how the device answers: add an `exp
 
 impl<'a> Generator<'a> {
     fn protection(&self, found: FoundMessage<'_>) -> Option<Protection> {
-        Protection::new(self.facts.protect.get(&found.message.name)?, found.message).ok()
+        let (_, config) = ProtectConfig::declared(&self.facts.protect, found.message)?;
+        Protection::new(&config, found.message).ok()
     }
 
     /// Adds that the outputs stay valid after the test's steps.
@@ -156,7 +157,7 @@ impl<'a> Generator<'a> {
 
     pub(super) fn bad_checksum(&mut self, input: FoundMessage<'a>) {
         let is_declared =
-            self.protection(input).is_some_and(|protection| protection.checksum_signal().is_some());
+            self.protection(input).is_some_and(|protection| protection.has_checksum());
         if is_declared || input.message.signals.iter().any(ranges::looks_like_checksum) {
             self.faulted(input, "wrong_checksum", "has a wrong checksum", Fault::Checksum);
         }

@@ -9,9 +9,9 @@ use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
-use rigd_bus::restbus::{Capacity, PlannedMessage, Planner};
+use rigd_bus::restbus::{PlannedMessage, Planner, periods_with};
 use rigd_frames::{Body, Name, Origin};
-use rigd_rigfile::RigFile;
+use rigd_rigfile::{Capacity, RigFile};
 
 use crate::bench::Bench;
 use crate::handler::Handler;
@@ -23,7 +23,7 @@ const OTHER_SENDERS_WINDOW: Duration = Duration::from_secs(1);
 impl Handler for SimStart {
     fn check_offline(&self, rig: &RigFile, bus: &Name) -> Result<(), Failure> {
         let plan = Planner::as_configured(rig, bus).start(self)?;
-        Capacity::as_configured(rig, bus).check(&HashMap::new(), &plan.messages)
+        Capacity::as_configured(rig, bus).check(&periods_with(HashMap::new(), &plan.messages))
     }
 
     async fn run(&self, bench: &dyn Bench) -> Result<SimStarted, Failure> {
@@ -38,7 +38,9 @@ impl Handler for SimStart {
         };
         let (job, started) = apply(bench, &title, &plan.messages).await?;
         let mut summary = match plan.messages.as_slice() {
-            [only] if started == 1 || only.period_is_given => format!("sending {}", pace(only)),
+            [only] if started == 1 || only.period_is_given || only.is_event() => {
+                format!("sending {}", pace(only))
+            }
             [only] => format!("already sending {}", only.message.name),
             all => format!("sending {}", counted(all.len(), "message")),
         };
@@ -93,10 +95,12 @@ async fn apply(
 ) -> Result<(JobId, usize), Failure> {
     let bus = bench.resource();
     let running = bench.cyclic_messages(bus);
-    let running = running.iter().map(|message| (message.id, message.period)).collect();
+    let running: HashMap<_, _> =
+        running.iter().map(|message| (message.id, message.period)).collect();
     let BusLink { bitrate, data_bitrate, .. } = bench.bus(bus)?.link();
-    Capacity { rig: bench.rig(), bus, bitrate, data_bitrate }.check(&running, messages)?;
     let new = messages.iter().filter(|planned| !running.contains_key(&planned.message.id)).count();
+    let capacity = Capacity { rig: bench.rig(), bus, bitrate, data_bitrate };
+    capacity.check(&periods_with(running, messages))?;
     let job = bench.change_restbus(bus, printable(&shortened(title, 200)), messages).await?;
     Ok((job, new))
 }
@@ -128,7 +132,10 @@ async fn warn_of_other_senders(
 }
 
 fn pace(planned: &PlannedMessage<'_>) -> String {
-    let is_known = planned.period_is_given || planned.message.cycle_time == Some(planned.period);
+    if planned.is_event() {
+        return format!("{} once, and whenever a signal of it is set", planned.message.name);
+    }
+    let is_known = planned.period_is_given || planned.declared.period.is_some();
     let remark = if is_known { "" } else { " (the DBC gives it no cycle time)" };
     format!("{} every {}{remark}", planned.message.name, Span(planned.period))
 }

@@ -65,11 +65,11 @@ pub fn effect_of(
             }
         }
         MessageFault::WrongChecksum => {
-            let effect = protection.checksum_signal().map(|_| Effect::WrongChecksum);
+            let effect = protection.has_checksum().then_some(Effect::WrongChecksum);
             effect.ok_or_else(|| undeclared("checksum"))
         }
         MessageFault::FrozenCounter => {
-            let effect = protection.counter_signal().map(|_| Effect::FrozenCounter);
+            let effect = protection.has_counter().then_some(Effect::FrozenCounter);
             effect.ok_or_else(|| undeclared("counter"))
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rigd_api::ops::{Stimulus, Waveform};
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
-use rigd_frames::MonoTime;
+use rigd_frames::{CanFrame, MonoTime};
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::protect::Protection;
 use rigd_signals::{EncodeError, Signal, SignalValue, Value};
@@ -67,22 +67,26 @@ pub(super) fn level_of(
 
 /// Refuses values of one call that no frame can hold together, since one would be dropped.
 pub(super) fn check_together(planned: &PlannedMessage<'_>) -> Result<(), Failure> {
-    let start = MonoTime::default();
-    let Some(frame) = planned.sender(start).take_due(start + planned.offset) else {
-        return Ok(());
-    };
+    let mut sender = planned.sender(MonoTime::default());
+    let turns = 0..planned.declared.pages.len().max(1);
+    let frames = Vec::from_iter(turns.filter_map(|_| sender.take_due(sender.next_due())));
     for (index, level) in &planned.levels {
         let signal = &planned.message.signals[*index];
         let bits = match level {
             Level::Bits(bits) => *bits,
             Level::Wave(wave) => signal.saturated_bits(value_at(wave, Duration::ZERO, 0)),
         };
-        let is_present = planned.message.decode_signal(*index, frame.data()).is_some();
-        if !is_present || signal.read_bits(frame.data()) != Some(bits) {
+        let holds_it = |(turn, frame): (usize, &CanFrame)| {
+            let has_moved_on = turn > 0 && matches!(level, Level::Wave(_));
+            planned.message.decode_signal(*index, frame.data()).is_some()
+                && (has_moved_on || signal.read_bits(frame.data()) == Some(bits))
+        };
+        if !frames.iter().enumerate().any(holds_it) {
             let message = &planned.message.name;
             return Err(Failure::invalid_argument(
                 format!("no frame of {message} can hold this value of {}", signal.name),
-                "it shares bits or a multiplexer with another value, or lies past the frame's end",
+                "it shares bits or a multiplexer with another value, lies past the frame's end, or is on \
+                 none of the rig file's `pages`",
             ));
         }
     }

@@ -23,6 +23,7 @@ pub fn planned(period: Duration) -> PlannedMessage<'static> {
     PlannedMessage {
         message,
         protection: Protection::new(&numbered, message).expect("it has that signal"),
+        declared: Default::default(),
         period,
         period_is_given: true,
         offset: Duration::ZERO,

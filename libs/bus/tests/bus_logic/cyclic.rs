@@ -6,6 +6,8 @@ use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_bus::fault::{Effect, Fault};
 use rigd_bus::wave::random;
 use rigd_frames::MonoTime;
+use rigd_rigfile::restbus::Declared;
+use rigd_signals::Database;
 use rigd_signals::protect::Protection;
 
 use crate::{message, protection};
@@ -91,6 +93,39 @@ fn a_multiplexer_follows_the_signal_that_was_set_last() {
     let pages = Waveform::Steps { values: vec![1.0, 2.0], every: Span(ms(10)), repeat: true };
     sender.set(0, Level::Wave(pages));
     assert_eq!(run(&mut sender, 30), [(10, [1, 0xaa, 0]), (20, [2, 0xbb, 0])]);
+}
+
+#[test]
+fn nested_pages_come_in_turn_until_a_multiplexer_is_set() {
+    let dbc = b"BO_ 1 M: 3 N
+ SG_ Outer M : 0|8@1+ (1,0) [0|0] \"\" N
+ SG_ Plain m1 : 8|8@1+ (1,0) [0|0] \"\" N
+ SG_ Inner m2M : 8|8@1+ (1,0) [0|0] \"\" N
+ SG_ A m5 : 16|8@1+ (1,0) [0|0] \"\" N
+ SG_ B m6 : 16|8@1+ (1,0) [0|0] \"\" N
+SG_MUL_VAL_ 1 Plain Outer 1-1;
+SG_MUL_VAL_ 1 Inner Outer 2-2;
+SG_MUL_VAL_ 1 A Inner 5-5;
+SG_MUL_VAL_ 1 B Inner 6-6;
+";
+    let message = Database::parse(dbc, "test".as_ref()).unwrap().0.messages()[0].clone();
+    let mut sender = Cyclic::new(&message, Protection::default(), ms(10), at(0)).unwrap();
+    sender.declare(&Declared { pages: message.pages(), ..Declared::default() });
+    sender.set(4, Level::Bits(0xbb));
+    let turns = [(0, [1, 0, 0]), (10, [2, 5, 0]), (20, [2, 6, 0xbb]), (30, [1, 0, 0])];
+    assert_eq!(run(&mut sender, 40), turns);
+    sender.set(0, Level::Bits(1));
+    assert_eq!(run(&mut sender, 60), [(40, [1, 0, 0]), (50, [1, 0, 0])]);
+}
+
+#[test]
+fn an_event_gives_its_frames_and_then_rests() {
+    let mut sender = sender();
+    sender.declare(&Declared { event_frames: Some(2), ..Declared::default() });
+    assert_eq!(run(&mut sender, 100), [(0, [0, 0, 0]), (10, [0, 1, 1])]);
+    sender.set(0, Level::Bits(7));
+    sender.trigger(at(105));
+    assert_eq!(run(&mut sender, 200), [(105, [7, 2, 9]), (115, [7, 3, 10])]);
 }
 
 /// Frames from 10 to 50 ms, of which a fault touches those before 40. The value is the time.

@@ -2,6 +2,7 @@
 
 mod audit;
 mod cyclic;
+mod learn;
 mod load;
 mod protect;
 mod replay;

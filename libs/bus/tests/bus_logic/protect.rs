@@ -100,6 +100,72 @@ fn profile_5_matches_the_published_vectors() {
     assert_eq!(long.verify(&[0; 10]), Err(ChecksumError::TooShort));
 }
 
+/// The frames for profiles 4, 6, 7 and 11 are those that autosar-e2e makes. That for profile 22 is
+/// from the tests of a Rust implementation, with the data ids 1 to 16.
+#[test]
+fn the_headers_of_the_later_profiles_need_no_signals() {
+    let ids = format!("data_ids = {:?}", Vec::from_iter(1..=16));
+    for (profile, keys, offset, counter, expected) in [
+        (4, "data_id = 0x0a0b0c0d", 0, 0, "001000000a0b0c0d862b055600000000"),
+        (6, "data_id = 0x1234", 0, 0, "b155000800000000"),
+        (7, "data_id = 0x0a0b0c0d", 0, 0, "1fb2e737fcedbcd900000018000000000a0b0c0d00000000"),
+        (11, "data_id = 0x123", 0, 1, "9101000000000000"),
+        (11, "data_id = 0x123; data_id_mode = 'nibble'", 64, 0, "00000000000000007d10000000000000"),
+        (22, &ids, 0, 1, "1b01000000000000"),
+        (22, &ids, 64, 1, "00000000000000001401000000000000"),
+    ] {
+        let len = expected.len() / 2;
+        let keys = format!("algorithm = 'e2e_p{profile:02}'; offset = {offset}; {keys}");
+        let scheme = protection(&message(len, &[]), &keys);
+        assert_eq!(hex::encode(protected(&scheme, vec![0; len], counter)), expected, "{keys}");
+    }
+}
+
+#[test]
+fn a_frame_with_another_data_id_in_its_header_is_wrong() {
+    let message = message(16, &["Id 32|32", "Value 96|8"]);
+    let scheme =
+        |id| protection(&message, &format!("algorithm = 'e2e_p04'; offset = 0; data_id = {id}"));
+    let wrong = scheme(1).verify(&protected(&scheme(2), vec![0; 16], 0)).unwrap_err();
+    assert_eq!(wrong.to_string(), "the data id is 0x2, and should be 0x1");
+    assert_eq!([0, 1].map(|signal| scheme(1).fills(signal)), [true, false]);
+}
+
+#[test]
+fn a_crc_of_any_width_gives_the_check_value_of_its_catalogue() {
+    macro_rules! check {
+        ($($name:ident),+) => {$({
+            let crc::Algorithm { width, poly, init, xorout, refin, check, .. } = crc::$name;
+            let message = message(16, &[&format!("C 72|{width}")]);
+            let crc = format!("poly = {poly}, init = {init}, xor_out = {xorout}, reflect = {refin}");
+            let scheme = protection(&message, &format!("checksum = 'C'; bytes = [0, 8]; crc = {{ {crc} }}"));
+            let data = protected(&scheme, b"123456789.......".to_vec(), 0);
+            assert_eq!(message.signals[0].read_bits(&data), Some(check.into()), "{crc}");
+        })+};
+    }
+    check!(CRC_4_INTERLAKEN, CRC_5_USB, CRC_8_MAXIM_DOW, CRC_15_CAN, CRC_16_RIELLO, CRC_32_ISCSI);
+}
+
+#[test]
+fn an_expression_has_the_frame_and_its_id_as_inputs() {
+    let message = message(4, &["N 0|4", "C 4|12", "Speed 16|16"]);
+    for (expression, expected) in [
+        ("sum(data)", 3 + 0x34 + 0x12),
+        ("xor(data[2..], 0x100)", 0x34 ^ 0x12 ^ 1),
+        ("nibbles(data[..3], id)", 3 + 7 + 1),
+        ("data[0] + data[length - 1] * 2", 3 + 0x24),
+        ("Speed >> 8 | counter << 8", 0x312),
+        ("-1 % 5 + 7 / 0 + (6 & 3 == 2)", 5),
+        ("~length", 0xffb),
+    ] {
+        let scheme = protection(&message, &format!("{BOTH}; expression = '{expression}'"));
+        let data = protected(&scheme, vec![0xff, 0xff, 0x34, 0x12], 3);
+        assert_eq!(message.signals[1].read_bits(&data), Some(expected), "{expression}");
+    }
+    let deep = format!("checksum = 'C'; expression = '{}1'", "-".repeat(200));
+    assert!(Protection::new(&config(&deep), &message).unwrap_err().1.contains("levels"));
+}
+
 #[test]
 fn a_declaration_that_cannot_work_names_its_key() {
     let message = message(8, &["C 0|8", "N 8|4", "Odd 12|8", "Inside 0|4"]);
@@ -108,10 +174,27 @@ fn a_declaration_that_cannot_work_names_its_key() {
         ("counter = 'Nn'", "counter"),
         ("counter = 'N'; counter_max = 16", "counter_max"),
         ("checksum = 'C'", "algorithm"),
-        ("checksum = 'Odd'; algorithm = 'xor'", "checksum"),
+        ("checksum = 'N'; algorithm = 'crc8_h2f'", "checksum"),
+        ("checksum = 'Odd'; algorithm = 'e2e_p01'; data_id = 1", "checksum"),
+        ("algorithm = 'toyota'", "checksum"),
+        ("checksum = '?'; algorithm = 'toyota'", "checksum"),
+        ("checksum = 'C'; algorithm = 'sum'; expression = '1'", "algorithm"),
+        ("checksum = 'C'; expression = 'crc(data)'", "crc"),
+        ("checksum = 'C'; crc.poly = 0x11d", "crc"),
+        ("checksum = 'C'; expression = 'sum(data'", "expression"),
+        ("checksum = 'C'; expression = 'sum(data) 1'", "expression"),
+        ("checksum = 'C'; expression = 'sum(date)'", "expression"),
+        ("checksum = 'C'; expression = 'counter'", "expression"),
+        ("checksum = 'C'; expression = 'data[8]'", "checksum"),
+        ("checksum = 'C'; expression = 'C + 1'", "checksum"),
+        ("checksum = 'C'; expression = 'data_id'", "data_id"),
+        ("checksum = 'C'; algorithm = 'sum'; bytes = [2, 8]", "bytes"),
+        ("offset = 0; algorithm = 'e2e_p04'; data_id = 1", "offset"),
+        ("offset = 4294967288; algorithm = 'e2e_p07'; data_id = 1", "offset"),
+        ("offset = 0; algorithm = 'e2e_p06'; data_id = 0x10000", "data_id"),
         ("checksum = 'C'; counter = 'Inside'; algorithm = 'xor'", "counter"),
         ("checksum = 'C'; algorithm = 'xor'; data_id = 1", "data_id"),
-        ("checksum = 'C'; algorithm = 'e2e_p01'; data_id = 1", "counter"),
+        ("checksum = 'C'; counter = 'Odd'; algorithm = 'e2e_p01'; data_id = 1", "counter"),
         ("checksum = 'C'; counter = 'N'; algorithm = 'e2e_p02'; data_ids = [1]", "data_ids"),
         ("checksum = 'C'; counter = 'N'; algorithm = 'e2e_p05'; data_id = 1", "checksum"),
     ] {

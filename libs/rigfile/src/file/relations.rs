@@ -2,9 +2,10 @@
 
 use rigd_frames::{CanId, Name};
 use rigd_signals::Message;
-use rigd_signals::protect::Protection;
+use rigd_signals::protect::{ProtectConfig, Protection};
 
 use super::RigFile;
+use crate::restbus::Declared;
 use crate::routing::Routing;
 use crate::tables::{
     Channel, ConsoleConfig, EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, SampledConfig, UartConfig,
@@ -93,8 +94,13 @@ impl RigFile {
 
     /// The counter and checksum that are declared for a message of `bus`.
     pub fn protection(&self, bus: &Name, message: &Message) -> Protection {
-        let config = self.can.get(bus).and_then(|bus| bus.protect.get(&message.name));
-        config.and_then(|config| Protection::new(config, message).ok()).unwrap_or_default()
+        let config = self.can.get(bus).and_then(|it| ProtectConfig::declared(&it.protect, message));
+        config.and_then(|(_, config)| Protection::new(&config, message).ok()).unwrap_or_default()
+    }
+
+    /// How the rig sends a message of `bus`, unless a call says otherwise.
+    pub fn restbus(&self, bus: &Name, message: &Message) -> Declared {
+        self.can.get(bus).and_then(|bus| bus.restbus_of(message).ok()).unwrap_or_default()
     }
 
     /// As [`Self::protection`], for a message that crosses a gateway. Either bus may declare it.

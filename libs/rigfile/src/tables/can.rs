@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
+use super::restbus::RestbusConfig;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -80,8 +81,10 @@ pub struct CanConfig {
     /// The source addresses that J1939 messages are sent from, by the name of a message or of its
     /// sender. Default: those in the DBC's ids.
     pub j1939_sources: BTreeMap<String, u8>,
-    /// Counters and checksums, by the name of their message.
+    /// Counters and checksums, by the name of their message or a pattern.
     pub protect: BTreeMap<String, ProtectConfig>,
+    /// How the rig sends messages, by their name or a pattern.
+    pub restbus: BTreeMap<String, RestbusConfig>,
     /// The program of a bridge. It is handed `interface` as its channel.
     pub command: Option<Program>,
     /// How long a bridge may take to answer. Default: `"10s"`.
@@ -103,6 +106,7 @@ impl CanConfig {
                 j1939_sources: self.j1939_sources.clone(),
                 dbc: self.dbc.clone(),
                 protect: self.protect.clone(),
+                restbus: self.restbus.clone(),
                 ..other.clone()
             }
     }

@@ -211,23 +211,7 @@ impl Bench for SimulatedBench<'_, '_> {
         _: String,
         messages: &[PlannedMessage<'_>],
     ) -> Result<JobId, Failure> {
-        let now = self.now();
-        let jobs = &mut self.simulation.lock().jobs;
-        let (mut started, mut changed) = (None, None);
-        for planned in messages {
-            match jobs.restbus.iter_mut().find(|message| message.is(bus, planned.message.id)) {
-                Some(RestbusMessage { job, sender, .. }) => {
-                    changed.get_or_insert(*job);
-                    planned.change().apply_to(sender, now);
-                }
-                None => {
-                    let job = *started.get_or_insert_with(|| jobs.new_id());
-                    let sender = planned.sender(now);
-                    jobs.restbus.push(RestbusMessage { job, bus: bus.clone(), sender });
-                }
-            }
-        }
-        Ok(started.or(changed).expect("a plan is never empty"))
+        Ok(self.simulation.lock().change_restbus(bus, messages).expect("a plan is never empty"))
     }
 
     async fn stop_message(&self, bus: &Name, id: CanId) {

@@ -10,6 +10,7 @@ use rigd_bench::handlers::uds::MOST_MISSES;
 use rigd_bench::{ChannelHold, DeviceFaults, JobInfo, MessageDisturbance};
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::fault::Fault;
+use rigd_bus::restbus::PlannedMessage;
 use rigd_diag::Exchange;
 use rigd_diag::uds::service;
 use rigd_frames::{CanId, ChannelValue, Event, MonoTime, Name, Seq};
@@ -139,6 +140,34 @@ impl Simulation<'_> {
             }
             true
         });
+    }
+
+    /// Starts those of `messages` that are not being sent as one job, and changes the others.
+    pub(super) fn change_restbus(
+        &mut self,
+        bus: &Name,
+        messages: &[PlannedMessage<'_>],
+    ) -> Option<JobId> {
+        let (now, jobs) = (self.now(), &mut self.jobs);
+        let (mut started, mut changed) = (None, None);
+        for planned in messages {
+            match jobs.restbus.iter_mut().find(|message| message.is(bus, planned.message.id)) {
+                Some(RestbusMessage { job, sender, .. }) => {
+                    changed.get_or_insert(*job);
+                    planned.change().apply_to(sender, now);
+                }
+                None => {
+                    let job = *started.get_or_insert_with(|| jobs.new_id());
+                    let sender = planned.sender(now);
+                    jobs.restbus.push(RestbusMessage { job, bus: bus.clone(), sender });
+                }
+            }
+        }
+        // No time passes between two calls, so the next event would take the place of this one.
+        if messages.iter().any(PlannedMessage::is_event) {
+            self.run_until(now);
+        }
+        started.or(changed)
     }
 
     pub(super) fn resume_sessions(&mut self) {

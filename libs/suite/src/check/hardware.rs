@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rigd_base::suggest;
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
-use rigd_signals::protect::Protection;
+use rigd_signals::protect::{ProtectConfig, Protection};
 use rigd_signals::{Database, DbcFile};
 
 use super::Findings;
@@ -143,9 +143,13 @@ fn add(rig: &mut RigFile, bus: &Name, own: Vec<DbcFile>) -> Result<(), String> {
         rig.catalog.load(bus, own).map_err(|error| error.to_string())?;
     }
     for found in rig.catalog.messages(Some(bus)) {
-        let (name, protect) = (&found.message.name, &rig.can[bus].protect);
-        if let Some(Err((key, problem))) =
-            protect.get(name).map(|config| Protection::new(config, found.message))
+        if let Err((name, key, problem)) = rig.can[bus].restbus_of(found.message) {
+            return Err(format!(
+                "this DBC does not fit the rig's can.{bus}.restbus.{name}.{key}: {problem}"
+            ));
+        }
+        if let Some((name, config)) = ProtectConfig::declared(&rig.can[bus].protect, found.message)
+            && let Err((key, problem)) = Protection::new(&config, found.message)
         {
             return Err(format!(
                 "this DBC does not fit the rig's can.{bus}.protect.{name}.{key}: {problem}"

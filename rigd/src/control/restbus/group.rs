@@ -11,6 +11,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_bus::restbus::{PlannedMessage, virtual_sender};
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
+use rigd_rigfile::restbus::Declared;
 use rigd_signals::Message;
 use rigd_signals::protect::Protection;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +22,7 @@ use crate::hw::drivers::{CanBus, SendCounts};
 pub struct Member {
     pub message: Message,
     pub protection: Protection,
+    pub declared: Declared,
     pub period: Mutex<Duration>,
     pub key: Key,
     /// Whether it was stopped alone. Its counts stay part of the job's.
@@ -32,6 +34,7 @@ impl Member {
         Self {
             message: wanted.message.clone(),
             protection: wanted.protection.clone(),
+            declared: wanted.declared.clone(),
             period: wanted.period.into(),
             key: Key::default(),
             stopped: AtomicBool::new(false),
@@ -92,9 +95,10 @@ impl Group {
     /// Whether `file` would have the rig send the same frames.
     pub fn fits(&self, file: &RigFile) -> bool {
         let messages = file.catalog.of(&self.bus).map_or(&[][..], |database| database.messages());
-        self.sending().all(|Member { message, protection, .. }| {
+        self.sending().all(|Member { message, protection, declared, .. }| {
             messages.iter().find(|known| known.id == message.id) == Some(message)
                 && file.protection(&self.bus, message) == *protection
+                && file.restbus(&self.bus, message) == *declared
                 && virtual_sender(file, &self.bus, message).is_none()
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
-use rt_core::{Clock, Transmitter};
+use rt_core::{Clock, Schedule, Transmitter};
 use tokio::sync::oneshot;
 
 use super::group::{Group, Member};
@@ -98,6 +98,8 @@ impl Lane {
                 sender.restart(now + offset);
                 sending.add(key, sender);
             }
+            // The next change would take the place of an event that has not been sent.
+            sending.send_due(now);
         });
         Ok(Applied { job: job.expect("a plan is never empty"), made })
     }

@@ -9,21 +9,13 @@ use rigd_signals::Message;
 use super::SimStart;
 use crate::ops::prelude::*;
 
-fn senders_of(message: &Message) -> impl Iterator<Item = &str> {
-    message.sender.iter().chain(&message.further_senders).map(String::as_str)
-}
-
-fn is_sent_by(message: &Message, node: &str) -> bool {
-    senders_of(message).any(|sender| sender.eq_ignore_ascii_case(node.trim()))
-}
-
 /// A slip in a name of `all_but` would have the rig send the messages of the device under test.
 fn check_node(rig: &RigFile, bus: Option<&Name>, node: &str) -> Result<(), Failure> {
     let messages = rig.catalog.messages(bus).map(|found| found.message);
-    if messages.clone().any(|message| is_sent_by(message, node)) {
+    if messages.clone().any(|message| message.is_sent_by(node)) {
         return Ok(());
     }
-    let senders = BTreeSet::from_iter(messages.flat_map(senders_of));
+    let senders = BTreeSet::from_iter(messages.flat_map(Message::senders));
     let guess = suggest::did_you_mean(node, senders.iter().copied());
     let known = match Vec::from_iter(senders).join(", ") {
         none if none.is_empty() => "the DBCs name no senders: give a `message`".to_owned(),
@@ -64,7 +56,7 @@ impl SimStart {
         let nodes = self.node.iter().chain(self.all_but.iter().flatten());
         nodes.clone().try_for_each(|node| check_node(rig, Some(bus), node))?;
         let is_chosen = |message: &&Message| {
-            nodes.clone().any(|node| is_sent_by(message, node)) == self.node.is_some()
+            nodes.clone().any(|node| message.is_sent_by(node)) == self.node.is_some()
         };
         Ok(rig.catalog.messages(Some(bus)).map(|found| found.message).filter(is_chosen).collect())
     }

@@ -7,10 +7,9 @@ use std::time::Duration;
 use rigd_base::{Failure, limits};
 use rigd_frames::wire::WireBits;
 use rigd_frames::{CanId, Name};
-use rigd_rigfile::RigFile;
 use rigd_signals::Message;
 
-use super::PlannedMessage;
+use crate::file::RigFile;
 
 /// What one bus can carry.
 #[derive(Clone, Copy)]
@@ -29,18 +28,8 @@ impl<'a> Capacity<'a> {
         Self { rig, bus, bitrate, data_bitrate: config.and_then(|config| config.data_bitrate) }
     }
 
-    /// Refuses `messages` if they are too much on top of those that are `running`, by their periods.
-    pub fn check(
-        self,
-        running: &HashMap<CanId, Duration>,
-        messages: &[PlannedMessage<'_>],
-    ) -> Result<(), Failure> {
-        let mut periods = running.clone();
-        for planned in messages {
-            if planned.period_is_given || !periods.contains_key(&planned.message.id) {
-                periods.insert(planned.message.id, planned.period);
-            }
-        }
+    /// Refuses messages with these `periods` if they are too much.
+    pub fn check(self, periods: &HashMap<CanId, Duration>) -> Result<(), Failure> {
         let bus = self.bus;
         let refuse = |summary: String| {
             Err(Failure::invalid_argument(
@@ -58,7 +47,7 @@ impl<'a> Capacity<'a> {
             ));
         }
         let Some(bitrate) = self.bitrate.and_then(NonZeroU32::new) else { return Ok(()) };
-        let share = self.share_of_time(bitrate, &periods);
+        let share = self.share_of_time(bitrate, periods);
         if share > 1.0 {
             let percent = (share * 100.0).ceil();
             return refuse(format!(
