@@ -5,6 +5,7 @@
 
 mod decode;
 mod disk;
+mod download;
 mod figure;
 mod gateway;
 mod guest;
@@ -58,6 +59,12 @@ const BENCHES: &[Bench] = &[
         about: "Instructions per frame, with the recorder on and no client",
         place: Place::Guest,
         measure: instructions::measure,
+    },
+    Bench {
+        name: "download",
+        about: "A download of 1 MiB by UDS over CAN FD",
+        place: Place::Guest,
+        measure: download::measure,
     },
     Bench {
         name: "disk",

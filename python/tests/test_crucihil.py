@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import subprocess
 
 import pytest
 
@@ -189,3 +190,38 @@ async def test_an_ecu_on_can_is_reset_and_refuses_a_download(rig):
     assert not refused and refused.error
     await rig.ecu.brake.reset()
     rig.rigd.expect(pattern="self-test passed", within="5s")
+
+
+DOIP_RIG = """
+[rig]
+name = "bench"
+[rig.ethernet.eth0]
+interface = "eth0"
+ip = "127.0.0.1"
+someip_backend = "virtual"
+doip_backend = "virtual"
+[rig.ecus.gateway]
+name = "Gateway"
+logical_address = 0x1001
+transport = "doip"
+doip_interface = "eth0"
+[rig.uds]
+timeout = 30.0
+"""
+
+
+def test_an_imported_doip_rig_is_flashed(tmp_path):
+    theirs, ours, image = (tmp_path / name for name in ("theirs.toml", "ours.toml", "app.bin"))
+    theirs.write_text(DOIP_RIG)
+    image.write_bytes(bytes(range(250)) * 4)
+    subprocess.run(["hilctl", "import", theirs, "-o", ours], check=True, capture_output=True)
+
+    async def flash():
+        async with Rig.from_toml(ours) as rig:
+            result = await rig.ecu.gateway.flash(image, memory_address=0x0800_0000)
+            assert (result.success, result.bytes_transferred, result.block_count) == (True, 1000, 8)
+            assert await rig.ecu.gateway.flash(image, memory_address=0x0800_0000, block_size=512)
+            await rig.ecu.gateway.reset(timeout=30)
+            assert rig.rigd.uds_request(data="23 14 080003e6 03")["data"] == "63f8f9ff"
+
+    asyncio.run(flash())

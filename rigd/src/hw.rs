@@ -8,6 +8,7 @@ pub(crate) mod channels;
 pub(crate) mod child;
 pub(crate) mod debug;
 pub(crate) mod discovery;
+pub mod doip;
 mod downtime;
 pub(crate) mod drivers;
 pub(crate) mod ecus;
@@ -37,6 +38,7 @@ use rt_core::uart::Switching;
 
 use self::artifacts::Artifacts;
 pub use self::blocking::off_thread;
+use self::doip::Doip;
 use self::downtime::Downtimes;
 use self::ecus::Ecus;
 pub use self::job_id::new_job_id;
@@ -51,6 +53,7 @@ pub struct Hardware {
     pub timeline: Timeline,
     pub artifacts: Arc<Artifacts>,
     pub ecus: Ecus,
+    pub doip: Doip,
     recorder: Recorder,
     /// The outputs tell the serial ports through this when a line may fall or rise.
     switching: Switching,
@@ -89,6 +92,7 @@ impl Hardware {
         let down_since = timeline.down_since.unwrap_or(timeline.started);
         Ok(Self {
             ecus: Ecus::new(timeline.clock.clone(), timeline.notes.clone()),
+            doip: Doip::default(),
             timeline,
             artifacts,
             recorder,
@@ -132,6 +136,7 @@ impl Hardware {
         for target in self.setup().targets.values() {
             let _ = tokio::time::timeout(CLOSE_TIMEOUT, target.close()).await;
         }
+        self.doip.stop().await;
         self.ecus.stop().await;
         self.timeline.stop();
         self.recorder.stop();

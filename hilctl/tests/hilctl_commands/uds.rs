@@ -39,6 +39,19 @@ fn mistakes_in_an_ecus_address_are_found_with_their_keys() {
             format!("ecu.a.uds = {{ {address} }}\nuds.a = {{ {address}, fd = true }}"),
             "remove [uds.a]",
         ),
+        ("uds.a = { request_id = 0x7E0 }".into(), "uds.a.response_id: an ECU needs"),
+        ("uds.a.doip.address = 1".into(), "give the ECU's IP address"),
+        (
+            format!("uds.a = {{ {address}, doip = {{ address = 1, host = '127.0.0.1' }} }}"),
+            "for an ECU on CAN",
+        ),
+        ("target.t = { driver = 'uds', flash = ['0x0..0x10'] }".into(), "target.t.ecu: name the"),
+        (
+            format!(
+                "uds.a = {{ {address} }}\ntarget.t = {{ driver = 'uds', flash = ['0x0..0x10'], sequence = [{{ unlock = 1 }}] }}"
+            ),
+            "step 1: the ECU has no `key_program`",
+        ),
         ("uds.a = { request_id = 0x800, response_id = 1, extended = false }".into(), "11 bits"),
     ] {
         let bench = Bench::new("");

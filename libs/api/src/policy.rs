@@ -87,6 +87,7 @@ pub fn sends_on<'a>(
     match permission.covers() {
         ResourceKind::Can => Some(resource),
         ResourceKind::Ecu => rig.uds.get(resource).and_then(|ecu| ecu.bus.as_ref()),
+        ResourceKind::Target => rig.uds.get(rig.target.get(resource)?.ecu.as_ref()?)?.bus.as_ref(),
         _ => None,
     }
 }

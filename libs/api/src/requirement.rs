@@ -1,5 +1,6 @@
 //! What a call needs of the rig file, and what a raw frame needs as a diagnostic request.
 
+use rigd_diag::UdsConfig;
 use rigd_frames::{CanFrame, CanId, Name};
 use rigd_rigfile::{Permission, RigFile, uds_permissions};
 
@@ -34,30 +35,36 @@ impl Requirement {
     /// What `frame` needs on `bus` besides `can_write`. The first frame of a request names its
     /// service, so the frames that follow it need only `uds_read`.
     pub fn of_frame(rig: &RigFile, bus: &Name, frame: &CanFrame) -> Vec<Self> {
-        let further = start_of_request(frame).map_or(&[][..], uds_permissions);
         let reason = "the frame is a diagnostic request that needs it";
-        Self::on_ecus(rig, bus, frame.id(), further, reason)
+        let needs = ecus_addressed_by(rig, bus, frame.id()).flat_map(|ecu| {
+            let further = start_of_request(&rig.uds[ecu], frame).map_or(&[][..], uds_permissions);
+            Self::on_ecu(ecu, further, reason)
+        });
+        needs.collect()
     }
 
     /// What frames with this id need on `bus` if their content can be anything.
     pub fn of_any_content(rig: &RigFile, bus: &Name, id: CanId) -> Vec<Self> {
         let reason = "the message could carry any diagnostic request";
-        Self::on_ecus(rig, bus, id, uds_permissions(&[]), reason)
+        let ecus = ecus_addressed_by(rig, bus, id);
+        ecus.flat_map(|ecu| Self::on_ecu(ecu, uds_permissions(&[]), reason)).collect()
     }
 
-    fn on_ecus(
-        rig: &RigFile,
-        bus: &Name,
-        id: CanId,
-        further: &[Permission],
-        reason: &'static str,
-    ) -> Vec<Self> {
-        let mut needs = Vec::new();
-        for ecu in ecus_addressed_by(rig, bus, id) {
-            let permissions = [&Permission::UdsRead].into_iter().chain(further);
-            needs.extend(permissions.map(|&permission| Self::new(permission, ecu).because(reason)));
-        }
-        needs
+    /// What `request` needs if it goes to the functional address of `ecu`.
+    pub fn of_functional(rig: &RigFile, ecu: &Name, request: &[u8]) -> Vec<Self> {
+        let Some(config) = rig.uds.get(ecu) else { return Vec::new() };
+        let on_can = config.bus.iter().zip(config.functional());
+        let addressed =
+            on_can.flat_map(|(bus, functional)| ecus_addressed_by(rig, bus, functional.id));
+        let sharing = rig.uds.iter().filter(|(_, other)| other.shares_functional_with(config));
+        let ecus = addressed.chain(sharing.map(|(name, _)| name));
+        let reason = "a functional request reaches that ECU too";
+        ecus.flat_map(|ecu| Self::on_ecu(ecu, uds_permissions(request), reason)).collect()
+    }
+
+    fn on_ecu(ecu: &Name, further: &[Permission], reason: &'static str) -> Vec<Self> {
+        let permissions = [&Permission::UdsRead].into_iter().chain(further);
+        permissions.map(|&permission| Self::new(permission, ecu).because(reason)).collect()
     }
 }
 
@@ -83,13 +90,22 @@ pub fn ecus_addressed_by<'a>(
         .uds
         .iter()
         .filter(move |(_, ecu)| ecu.bus.as_ref().is_some_and(|bus| reached.contains(&bus)));
-    on_bus.filter(move |(_, ecu)| listens(ecu.ids()[0])).map(|(name, _)| name)
+    on_bus
+        .filter(move |(_, ecu)| {
+            listens(ecu.ids()[0]) || ecu.functional().is_some_and(|functional| functional.id == id)
+        })
+        .map(|(name, _)| name)
+}
+
+/// The data of a frame to `ecu`, without the byte of extended or mixed addressing.
+pub fn after_address<'a>(ecu: &UdsConfig, frame: &'a CanFrame) -> &'a [u8] {
+    frame.data().get(ecu.request_address.as_slice().len()..).unwrap_or_default()
 }
 
 /// The bytes from the service on, if `frame` is a single or first frame of ISO-TP. Its length is not
 /// trusted, since an ECU may be more lenient than the standard.
-pub fn start_of_request(frame: &CanFrame) -> Option<&[u8]> {
-    match frame.data() {
+pub fn start_of_request<'a>(ecu: &UdsConfig, frame: &'a CanFrame) -> Option<&'a [u8]> {
+    match after_address(ecu, frame) {
         [0x00, _, request @ ..] if frame.is_fd() => Some(request),
         [0x00..=0x0f, request @ ..]
         | [0x10, 0x00, _, _, _, _, request @ ..]
@@ -109,7 +125,8 @@ mod tests {
     const RIG: &str = "can.a.driver = 'virtual'
         can.b.driver = 'virtual'
         uds.door = { bus = 'a', request_id = 0x7e0, response_id = 0x7e8 }
-        uds.truck = { bus = 'a', request_id = 0x18da10f1, response_id = 0x18daf110 }";
+        uds.truck = { bus = 'a', request_id = 0x18da10f1, response_id = 0x18daf110 }
+        uds.seat = { bus = 'a', request_id = 0x18000006, response_id = 6, request_address = 3 }";
 
     fn needs(bus: &str, id: u32, data: &str) -> String {
         let rig = RigFile::parse(RIG, Path::new("rig.toml")).unwrap();
@@ -132,6 +149,7 @@ mod tests {
         assert_eq!(needs("a", 0x7e0, "10142ef190000000"), "door:uds_read door:uds_write");
         assert_eq!(needs("a", 0x7e0, "0322f190"), "door:uds_read");
         assert_eq!(needs("a", 0x7e0, "211101"), "door:uds_read");
+        assert_eq!(needs("a", 0x1800_0006, "03021101"), "seat:uds_read seat:uds_reset");
         assert_eq!(needs("a", 0x7e8, "021101"), "");
         assert_eq!(needs("b", 0x7e0, "021101"), "");
     }

@@ -1,12 +1,12 @@
 //! Keeping the keys of security access out of the audit trail and the steps of results.
 
+use rigd_diag::uds::service::SECURITY_ACCESS;
 use rigd_frames::{CanFrame, Name};
 use rigd_rigfile::RigFile;
 use serde_json::Value;
 
-use crate::requirement::{ecus_addressed_by, start_of_request};
+use crate::requirement::{after_address, ecus_addressed_by, start_of_request};
 
-const SECURITY_ACCESS: u8 = 0x27;
 const AUTHENTICATION: u8 = 0x29;
 const CONCEALED: &str = "(concealed)";
 
@@ -39,16 +39,15 @@ pub fn conceal_in_request(request: &[u8], arguments: &mut Value) {
 /// Does the same for a call that sends a raw frame. A consecutive frame does not tell what it
 /// continues, so it is always concealed.
 pub fn conceal_in_frame(rig: &RigFile, bus: &Name, frame: &CanFrame, arguments: &mut Value) {
-    if ecus_addressed_by(rig, bus, frame.id()).next().is_none() {
-        return;
-    }
     let data = frame.data();
-    match (start_of_request(frame), data) {
-        (Some(request), _) if has_key(request) => {
-            conceal(data, data.len() - request.len() + 2, arguments);
+    for ecu in ecus_addressed_by(rig, bus, frame.id()).map(|name| &rig.uds[name]) {
+        match (start_of_request(ecu, frame), after_address(ecu, frame)) {
+            (Some(request), _) if has_key(request) => {
+                conceal(data, data.len() - request.len() + 2, arguments);
+            }
+            (None, [0x20..=0x2f, rest @ ..]) => conceal(data, data.len() - rest.len(), arguments),
+            _ => {}
         }
-        (None, [0x20..=0x2f, ..]) => conceal(data, 1, arguments),
-        _ => {}
     }
 }
 

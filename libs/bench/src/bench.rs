@@ -98,6 +98,16 @@ pub trait Bench: TimelineView {
     /// Starts the job that keeps an ECU's session alive with tester-presents.
     fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure>;
 
+    /// The connection to the DoIP gateway of `ecu`, which is made if there is none.
+    async fn doip<'a>(&'a self, _ecu: &Name) -> Result<Box<dyn DoipLink + 'a>, Failure> {
+        Err(needs_real_time("DoIP"))
+    }
+
+    /// Runs the `key_program` of `ecu`.
+    async fn key_for(&self, _ecu: &Name, _level: u8, _seed: &[u8]) -> Result<Vec<u8>, Failure> {
+        Err(needs_real_time("a key program"))
+    }
+
     /// The J1939 addresses on `bus` at which a job is a node, each with that job.
     fn j1939_nodes(&self, _bus: &Name) -> Vec<(u8, JobId)> {
         Vec::new()
@@ -151,6 +161,15 @@ pub trait Bus: Send + Sync {
     fn cyclic_count(&self, id: CanId) -> Option<SentCount>;
 }
 
+/// A tester's connection to a DoIP gateway, for one request.
+#[async_trait]
+pub trait DoipLink: Send {
+    fn send(&mut self, target: u16, request: &[u8]) -> Result<(), Failure>;
+
+    /// The next diagnostic message with its source, or `None` if none comes within `timeout`.
+    async fn receive(&mut self, timeout: Duration) -> Result<Option<(u16, Vec<u8>)>, Failure>;
+}
+
 /// The sending side of one serial port.
 pub trait Port: Send + Sync {
     /// Returns how many bytes were taken, and puts those on the timeline.
@@ -164,7 +183,7 @@ pub type SentCount = Box<dyn Fn() -> u64 + Send + Sync>;
 pub type Readback = (ChannelValue, Option<String>);
 
 /// The turn lasts until this is dropped.
-pub type Turn = Box<dyn Send>;
+pub type Turn = Box<dyn Send + Sync>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct CyclicMessage {

@@ -1,4 +1,4 @@
-//! ISO-TP with normal addressing: messages of many frames, paced by their receiver.
+//! ISO-TP: messages of many frames, paced by their receiver.
 
 mod incoming;
 mod outgoing;
@@ -18,11 +18,43 @@ use crate::transport::{Event, Transport};
 /// ISO 15765-2 recommends this byte for padding, since it needs no stuff bits.
 pub const USUAL_PADDING: u8 = 0xcc;
 
+/// The frames that go one way: their id, and with extended or mixed addressing their first byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Endpoint {
+    pub id: CanId,
+    pub address: Option<u8>,
+}
+
+impl Endpoint {
+    /// The bytes after the address, if `frame` is one of these.
+    fn payload(self, frame: &CanFrame) -> Option<&[u8]> {
+        let has_data = frame.is_fd() || frame.format() == FrameFormat::Classic;
+        frame
+            .data()
+            .strip_prefix(self.address.as_slice())
+            .filter(|_| has_data && frame.id() == self.id)
+    }
+
+    /// How many of `len` bytes the address leaves.
+    fn room(self, len: usize) -> usize {
+        len - self.address.as_slice().len()
+    }
+
+    fn segment(self, frame: &CanFrame) -> Option<Segment<'_>> {
+        Segment::parse(self.payload(frame)?, self.room(segment::CLASSIC_LEN))
+    }
+
+    /// The message in `frame`, if that is a single frame of these.
+    pub fn single(self, frame: &CanFrame) -> Option<&[u8]> {
+        if let Segment::Single(data) = self.segment(frame)? { Some(data) } else { None }
+    }
+}
+
 /// The settings of one end of a connection.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
-    pub sends_on: CanId,
-    pub listens_on: CanId,
+    pub sends_on: Endpoint,
+    pub listens_on: Endpoint,
     pub format: FrameFormat,
     pub padding: Option<u8>,
     /// This end asks the other to keep to `block_size` and `st_min`.
@@ -33,7 +65,17 @@ pub struct Link {
 
 impl Link {
     fn frame_len(&self) -> usize {
-        if self.format == FrameFormat::Classic { segment::CLASSIC_LEN } else { CanFrame::MAX_LEN }
+        let is_classic = self.format == FrameFormat::Classic;
+        self.sends_on.room(if is_classic { segment::CLASSIC_LEN } else { CanFrame::MAX_LEN })
+    }
+
+    /// The longest message that fits one frame.
+    pub fn single_capacity(&self) -> usize {
+        segment::single_capacity(self.frame_len())
+    }
+
+    pub fn single_frame(&self, message: &[u8]) -> CanFrame {
+        Segment::Single(message).frame(self)
     }
 }
 
@@ -81,10 +123,6 @@ impl IsoTp {
     pub fn new(link: Link) -> Self {
         let events = VecDeque::new();
         Self { link, outgoing: None, incoming: None, flow: None, gave_flow: false, events }
-    }
-
-    pub const fn link(&self) -> &Link {
-        &self.link
     }
 
     fn append(&mut self, index: u8, data: &[u8], time: MonoTime) {
@@ -148,15 +186,11 @@ impl Transport for IsoTp {
     }
 
     fn hears(&self, frame: &CanFrame) -> bool {
-        frame.id() == self.link.listens_on
-            && (frame.is_fd() || frame.format() == FrameFormat::Classic)
+        self.link.listens_on.payload(frame).is_some()
     }
 
     fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
-        let Some(segment) = self.hears(frame).then(|| Segment::parse(frame.data())).flatten()
-        else {
-            return;
-        };
+        let Some(segment) = self.link.listens_on.segment(frame) else { return };
         self.expire(time);
         match segment {
             Segment::Single(data) => {
@@ -171,7 +205,11 @@ impl Transport for IsoTp {
                     self.events.push_back(refused);
                 } else {
                     self.flow = Some((segment::CONTINUE, time));
-                    self.incoming = Some(Incoming::new(len, data, frame.data().len()));
+                    self.incoming = Some(Incoming::new(
+                        len,
+                        data,
+                        self.link.listens_on.room(frame.data().len()),
+                    ));
                 }
             }
             Segment::Consecutive { index, data } => self.append(index, data, time),
@@ -229,8 +267,8 @@ impl Transport for IsoTp {
         self.incoming.is_some()
     }
 
-    fn first_byte(frame: &CanFrame) -> Option<u8> {
-        match Segment::parse(frame.data())? {
+    fn first_byte(&self, frame: &CanFrame) -> Option<u8> {
+        match self.link.sends_on.segment(frame)? {
             Segment::Single(data) | Segment::First { data, .. } => data.first().copied(),
             Segment::Consecutive { .. } | Segment::Flow { .. } => None,
         }

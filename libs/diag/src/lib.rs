@@ -10,10 +10,13 @@ mod dialogue;
 pub mod doip;
 pub mod isotp;
 pub mod j1939;
+pub mod obd;
 mod on_can;
 pub mod transport;
 pub mod uds;
+mod whole;
 
 pub use config::{Padding, UdsConfig};
 pub use dialogue::Dialogue;
-pub use on_can::{Exchange, Outcome, Server};
+pub use on_can::{Exchange, Outcome, Round, Server};
+pub use whole::Whole;

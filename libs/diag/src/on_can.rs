@@ -8,7 +8,7 @@ use crate::config::UdsConfig;
 use crate::dialogue::Dialogue;
 use crate::isotp::{IsoTp, Link, ReceiveError, SendError};
 use crate::transport::Transport;
-use crate::uds::{self, SESSION_TIMEOUT, Services, Timeouts};
+use crate::uds::{self, Programming, SESSION_TIMEOUT, Services, Timeouts};
 
 pub type Exchange = uds::Exchange<IsoTp>;
 pub type Outcome = uds::Outcome<SendError, ReceiveError>;
@@ -16,7 +16,7 @@ pub type Server = uds::Server<IsoTp>;
 
 impl Link {
     pub fn tester(config: &UdsConfig) -> Self {
-        let [sends_on, listens_on] = config.ids();
+        let [sends_on, listens_on] = config.endpoints();
         let fd = FrameFormat::Fd { brs: config.brs, esi: false };
         Self {
             sends_on,
@@ -38,51 +38,87 @@ impl Link {
 impl Exchange {
     /// `limit` bounds the whole exchange, however often the ECU asks for more time.
     pub fn new(config: &UdsConfig, request: &[u8], now: MonoTime, limit: Duration) -> Self {
-        let timeouts = Timeouts { p2: config.p2.0, p2_star: config.p2_star.0, total: limit };
-        Self::over(IsoTp::new(Link::tester(config)), request, now, timeouts)
+        Self::over(IsoTp::new(Link::tester(config)), request, now, Timeouts::of(config, limit))
     }
 }
 
-impl Dialogue for Exchange {
+impl Timeouts {
+    pub const fn of(config: &UdsConfig, total: Duration) -> Self {
+        Self { p2: config.p2.0, p2_star: config.p2_star.0, total }
+    }
+}
+
+/// One request, and an exchange with each ECU that it reaches.
+pub struct Round {
+    pub exchanges: Vec<Exchange>,
+    /// The one frame of a functional request, until it has been handed out.
+    functional: Option<CanFrame>,
+    is_confirmed: bool,
+}
+
+impl Round {
+    pub fn physical(exchange: Exchange) -> Self {
+        Self { exchanges: vec![exchange], functional: None, is_confirmed: false }
+    }
+
+    /// `frame` stands in for the request of each of `exchanges`.
+    pub fn functional(frame: CanFrame, exchanges: Vec<Exchange>) -> Self {
+        Self { exchanges, functional: Some(frame), is_confirmed: false }
+    }
+}
+
+impl Dialogue for Round {
     fn hears(&self, frame: &CanFrame) -> bool {
-        self.transport().hears(frame)
+        self.exchanges.iter().any(|exchange| exchange.transport().hears(frame))
     }
 
     fn hears_only_answers(&self) -> bool {
-        true
+        self.exchanges.len() == 1 || !self.is_confirmed
     }
 
     fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
-        Self::receive(self, frame, time);
+        self.exchanges.iter_mut().for_each(|exchange| exchange.receive(frame, time));
     }
 
     fn overhear(&mut self, frame: &CanFrame) {
-        if frame.id() == self.transport().link().sends_on {
-            Self::overhear(self, frame);
-        }
+        self.exchanges.iter_mut().for_each(|exchange| exchange.overhear(frame));
     }
 
     fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
-        Self::poll(self, now)
+        if self.functional.is_some() {
+            for exchange in &mut self.exchanges {
+                exchange.poll(now);
+            }
+            return self.functional.take();
+        }
+        self.exchanges.iter_mut().find_map(|exchange| exchange.poll(now))
     }
 
     fn confirm(&mut self, time: MonoTime) {
-        Self::confirm(self, time);
+        // One ECU's flow control must not give the others more time.
+        if self.hears_only_answers() {
+            self.exchanges.iter_mut().for_each(|exchange| exchange.confirm(time));
+        }
+        self.is_confirmed = true;
     }
 
     fn next_due(&self) -> MonoTime {
-        Self::next_due(self)
+        let open = self.exchanges.iter().filter(|exchange| exchange.outcome().is_none());
+        open.map(Exchange::next_due).fold(MonoTime::MAX, Ord::min)
     }
 
     fn is_over(&self) -> bool {
-        self.outcome().is_some()
+        self.exchanges.iter().all(|exchange| exchange.outcome().is_some())
     }
 }
 
 impl Server {
     pub fn new(config: &UdsConfig) -> Self {
-        let services = Services::new(&config.dids, &config.dtcs);
+        let programming = Programming::new(config.security.clone(), config.flash.clone());
+        let services = Services::new(&config.dids, &config.dtcs, programming);
         let timeout = config.session_timeout.map_or(SESSION_TIMEOUT, |span| span.0);
-        Self::over(IsoTp::new(Link::ecu(config)), services, config.answers.clone(), timeout)
+        let transport = IsoTp::new(Link::ecu(config));
+        let server = Self::over(transport, services, config.answers.clone(), timeout);
+        if config.doip.is_some() { server.without_frames() } else { server }
     }
 }

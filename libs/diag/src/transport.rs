@@ -39,8 +39,9 @@ pub trait Transport {
     /// Drops all that is under way.
     fn reset(&mut self);
 
-    /// The first byte of the message that `frame` begins, if it begins one.
-    fn first_byte(frame: &Self::Frame) -> Option<u8>;
+    /// The first byte of the message that `frame` begins, if it begins one and is addressed as those
+    /// of this end are.
+    fn first_byte(&self, frame: &Self::Frame) -> Option<u8>;
 
     /// Whether `poll` has a frame that tells the sender of this error.
     fn tells_sender(error: &Self::ReceiveError) -> bool;

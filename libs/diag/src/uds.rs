@@ -4,10 +4,14 @@ mod client;
 pub mod dtc;
 mod identifiers;
 mod nrc;
+pub mod sequence;
 mod server;
 pub mod service;
 
 pub use client::{Exchange, Outcome, Timeouts};
 pub use identifiers::{Did, Dtc, DtcPattern, ResetKind, Session};
 pub use nrc::Nrc;
-pub use server::{DidConfig, DtcConfig, FixedAnswer, SESSION_TIMEOUT, Server, Services};
+pub use server::{
+    DidConfig, DtcConfig, FixedAnswer, FlashConfig, Programming, SESSION_TIMEOUT, SecurityConfig,
+    Server, Services,
+};

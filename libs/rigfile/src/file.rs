@@ -21,7 +21,7 @@ use crate::model::{Formula, Model};
 use crate::routing::Routing;
 use crate::tables::{
     AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, GatewayConfig,
-    HistoryConfig, InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig,
+    HistoryConfig, InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, Program,
     RealtimeConfig, RecorderConfig, ResourceKind, SwitchConfig, TargetConfig, TimelineConfig,
     TriggerConfig, UartConfig,
 };
@@ -88,6 +88,9 @@ pub struct RigFile {
     /// The channels of `power`, `gpio`, `adapter` and `instrument`, by their full names.
     #[serde(skip)]
     pub channels: BTreeMap<Name, Channel>,
+    /// The `key_program` of each ECU that has one, ready to run.
+    #[serde(skip)]
+    pub key_programs: BTreeMap<Name, Program>,
     /// What the `dbc` files held when the rig file was loaded.
     #[serde(skip)]
     pub catalog: Catalog,

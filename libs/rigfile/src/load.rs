@@ -14,7 +14,7 @@ use toml::de::{DeString, DeTable, DeValue};
 
 use crate::check::{self, Finding};
 use crate::file::RigFile;
-use crate::tables::{UartConfig, UartDriver};
+use crate::tables::{Program, TargetDriver, UartConfig, UartDriver};
 
 /// The name that stands for the built-in virtual rig wherever a rig file is asked for.
 pub const DEMO: &str = "demo";
@@ -225,15 +225,33 @@ impl RigFile {
             instrument.resolve(folder);
         }
         let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
-        for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
+        for config in
+            self.uds.values_mut().filter(|config| config.bus.is_none() && config.doip.is_none())
+        {
             config.bus = only_bus.cloned();
         }
         let answering = self.ecu.iter().filter_map(|(name, ecu)| {
-            Some((name.clone(), UdsConfig { bus: ecu.bus_in(self).cloned(), ..ecu.uds.clone()? }))
+            let config = ecu.uds.clone()?;
+            let bus = ecu.bus_in(self).filter(|_| config.doip.is_none()).cloned();
+            Some((name.clone(), UdsConfig { bus, ..config }))
         });
         // A `[uds.NAME]` of the same name stays, and is reported by the check.
         for (name, config) in Vec::from_iter(answering) {
             self.uds.entry(name).or_insert(config);
+        }
+        for (ecu, config) in &self.uds {
+            if let [name, arguments @ ..] = &config.key_program[..] {
+                let (name, arguments) = (name.clone(), arguments.into());
+                let mut program = Program { name, arguments, folder: PathBuf::new() };
+                program.resolve(folder);
+                self.key_programs.insert(ecu.clone(), program);
+            }
+        }
+        let only_ecu = self.uds.keys().next().filter(|_| self.uds.len() == 1);
+        for (name, target) in &mut self.target {
+            if target.driver == TargetDriver::Uds && target.ecu.is_none() {
+                target.ecu = self.uds.get_key_value(name).map(|(ecu, _)| ecu).or(only_ecu).cloned();
+            }
         }
         // A name that is too long is left out here, and reported by the check.
         self.channels = self

@@ -141,6 +141,11 @@ impl Ecu {
         Some(&mut self.senders[index].cyclic)
     }
 
+    /// Its diagnostic side, for requests that do not come over a bus.
+    pub fn server(&mut self) -> Option<&mut rigd_diag::Server> {
+        Some(&mut self.diagnostics.as_mut()?.server)
+    }
+
     /// Takes in a change of any channel.
     pub fn follow(&mut self, channels: &Channels, now: MonoTime) {
         self.memory.see(&self.design.model, channels);

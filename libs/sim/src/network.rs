@@ -45,6 +45,10 @@ impl Network {
         &self.ecus
     }
 
+    pub fn ecu_mut(&mut self, name: &Name) -> Option<&mut Ecu> {
+        self.ecus.iter_mut().find(|ecu| ecu.model().name == *name)
+    }
+
     pub fn gateways(&self) -> &[Gateway] {
         &self.gateways
     }

@@ -13,6 +13,7 @@ _DEVICE_FAILED = {
     "threshold_exceeded",
     "audit_findings",
     "negative_response",
+    "j1939_aborted",
     "timeout",
 }
 _RIG_LACKS = {"permission_denied", "not_supported", "unknown_resource", "rig_leased", "rig_stopped"}

@@ -202,6 +202,17 @@ impl Ecus {
         MutexGuard::try_map(self.present(), |shared| shared.network.sender(bus, id)).ok()
     }
 
+    /// Shows `visit` a virtual ECU as it is at present, and that time. Every ECU waits meanwhile.
+    pub fn with<T>(
+        &self,
+        name: &Name,
+        visit: impl FnOnce(&mut rigd_sim::ecu::Ecu, MonoTime) -> T,
+    ) -> Option<T> {
+        let network = &mut self.present().network;
+        let now = network.now();
+        network.ecu_mut(name).map(|ecu| visit(ecu, now))
+    }
+
     /// Makes `resource` a virtual bus or port, until the source is finished.
     pub fn connect(&self, resource: &Name) -> Box<dyn Source> {
         self.present().wiring.lanes.insert(resource.clone(), Lane::default());

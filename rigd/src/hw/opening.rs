@@ -102,6 +102,7 @@ impl Hardware {
         }
         self.downtimes.lock().save();
         self.ecus.configure(&setup.file).await;
+        self.doip.configure(&setup.file, &self.ecus, &self.timeline.notes).await;
         self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
         self.recorder.set(recorder_settings(&setup.file));
         *self.setup.write() = Arc::new(setup);

@@ -29,13 +29,14 @@ use rigd_base::{ErrorType, Failure};
 use rigd_firmware::variables::Scope;
 use rigd_frames::Name;
 use rigd_probe::Chip;
-use rigd_rigfile::{RigFile, TargetConfig, TargetDriver, UartConfig};
+use rigd_rigfile::{RigFile, TargetConfig, UartConfig};
 use rigd_timeline::Notes;
 use tokio::sync::{RwLock, RwLockReadGuard, oneshot};
 
 pub use self::board::Board;
 pub use self::carried::Carried;
 use self::crashes::Crashes;
+pub use self::flashing::half_flashed;
 pub use self::in_test::{TargetsInTest, shows_all_memory, unexpected_crashes};
 pub use self::layout::Layout;
 pub use self::sampled::SampledChannel;
@@ -79,11 +80,13 @@ impl Facts {
     /// The chip, if rigd's own probe leads to it.
     fn chip(&self) -> Result<&Chip, Failure> {
         let layout = self.layout.as_ref().map_err(Clone::clone)?;
-        let has_probe = self.config.driver != TargetDriver::Command;
-        layout.chip.as_ref().filter(|_| has_probe).ok_or_else(|| {
+        layout.chip.as_ref().filter(|_| self.config.driver.has_probe()).ok_or_else(|| {
             Failure::new(
                 ErrorType::NotSupported,
-                format!("{} has a flasher's commands, and no probe of rigd's own", self.name),
+                format!(
+                    "{} is flashed by a command or by UDS, and has no probe of rigd's own",
+                    self.name
+                ),
                 "this needs `driver = \"probe-rs\"` in the rig file",
             )
         })

@@ -1,5 +1,6 @@
 //! The live rig as the bench of one call. The handlers that it serves are in `rigd_bench`.
 
+mod diagnostics;
 mod j1939_nodes;
 mod message_faults;
 mod sessions;
@@ -14,7 +15,8 @@ use rigd_api::ops::{ChannelSet, JobId, JobStatus, LeaseToken};
 use rigd_base::{ErrorType, Failure};
 use rigd_bench::lens::Lens;
 use rigd_bench::{
-    Bench, Bus, ChannelHold, CyclicMessage, DeviceFaults, Injection, JobInfo, Port, Readback, Turn,
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFaults, DoipLink, Injection, JobInfo, Port,
+    Readback, Turn,
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
@@ -273,6 +275,19 @@ impl Bench for LiveBench<'_> {
     fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure> {
         self.check_write()?;
         sessions::keep(self.control, ecu, self.rig().uds[ecu].clone(), session)
+    }
+
+    async fn doip<'a>(&'a self, ecu: &Name) -> Result<Box<dyn DoipLink + 'a>, Failure> {
+        self.check_write()?;
+        Ok(Box::new(diagnostics::LiveLink {
+            link: self.control.hw.doip.link(ecu).await?,
+            bench: self,
+        }))
+    }
+
+    async fn key_for(&self, ecu: &Name, level: u8, seed: &[u8]) -> Result<Vec<u8>, Failure> {
+        self.check_write()?;
+        diagnostics::key_for(&self.rig().key_programs[ecu], level, seed).await
     }
 
     fn j1939_nodes(&self, bus: &Name) -> Vec<(u8, JobId)> {

@@ -146,7 +146,7 @@ impl Answer for RigStatus {
             channels: channels::channel_statuses(call.setup),
             adapters: channels::adapter_statuses(call.setup),
             targets: super::target::statuses(call.setup),
-            ecus: call.hw.ecus.statuses(&call.setup.file),
+            ecus: call.hw.doip.with_problems(call.hw.ecus.statuses(&call.setup.file)),
             gateways: call.hw.ecus.gateway_statuses(),
             lease: call.control.leases.status(),
             stopped: call.control.stop_latch.status(),

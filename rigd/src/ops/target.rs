@@ -1,6 +1,7 @@
 //! `probe_target`, `reset_target`, `artifact_upload` and `flash_firmware`.
 
 mod boot;
+mod by_uds;
 
 use std::ops::Range;
 use std::time::Instant;
@@ -32,7 +33,8 @@ pub(super) fn target_named<'a>(
 }
 
 fn backend(facts: &Facts) -> String {
-    facts.config.commands.flash.as_ref().map_or("probe-rs", |flasher| &flasher.name).to_owned()
+    let own = if facts.config.driver == TargetDriver::Uds { "uds" } else { "probe-rs" };
+    facts.config.commands.flash.as_ref().map_or(own, |flasher| &flasher.name).to_owned()
 }
 
 fn chip_name(facts: &Facts) -> Option<String> {
@@ -118,9 +120,13 @@ impl Drive for ResetTarget {
         let turn = target.turn.lock().await;
         permit.still_holds()?;
         let began = Instant::now();
-        let start = OwedStart::new(target, mode == ResetMode::Run);
-        target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
-        let mark = start.after_quiet(&console).await?;
+        let mark = if target.facts.config.driver == TargetDriver::Uds {
+            by_uds::reset(&LiveBench::driving(call, permit), &target.facts, mode, &console).await?
+        } else {
+            let start = OwedStart::new(target, mode == ResetMode::Run);
+            target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
+            start.after_quiet(&console).await?
+        };
         drop(turn);
         let state = if mode == ResetMode::Run { "" } else { " and halted" };
         let mut result = TargetReset {
@@ -167,14 +173,19 @@ impl Drive for FlashFirmware {
         check_erasing(control, facts, how)?;
         let began = Instant::now();
         let bytes = image.size();
-        let reporter = progress.clone();
-        let start = OwedStart::new(target, reset);
         progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
-        let firmware =
-            target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;
-        let mark = start.after_quiet(&console).await?;
+        let (firmware, mark, verified) = if facts.config.driver == TargetDriver::Uds {
+            let bench = LiveBench::driving(call, permit);
+            let flash = by_uds::Flash { artifact, image: &image, how, reset };
+            flash.run(&bench, facts, &console, &progress).await?
+        } else {
+            let start = OwedStart::new(target, reset);
+            let firmware =
+                target.run(move |board| board.flash(artifact, &image, how, &progress)).await?;
+            let verified = how.verify && facts.config.driver.has_probe();
+            (firmware, start.after_quiet(&console).await?, verified)
+        };
         drop(turn);
-        let verified = how.verify && facts.config.driver != TargetDriver::Command;
         let mut result = Flashed {
             summary: format!(
                 "flashed {} to {name} ({}{}){}",

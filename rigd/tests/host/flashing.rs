@@ -1,5 +1,6 @@
 //! Flashing and resetting: the real daemon and the real probe-rs, against QEMU's micro:bit.
 
+mod by_uds;
 mod chips;
 mod crashes;
 mod flasher;

@@ -87,8 +87,8 @@ fn a_transfer_that_breaks_off_is_no_evidence() {
     send("0x1CEBFF00", "0200000000000000");
     let never = json!({"signal": "Config.First", "equals": 7, "never": "50ms", "own": true, "cursor": cursor});
     let verdict = daemon.client().call("expect", never);
-    assert_eq!(verdict["error_type"], "inconclusive", "{verdict}");
-    assert!(text(&verdict["summary"]).contains("its transfer broke off"), "{verdict}");
+    let counts = ["ok", "count", "invalid_count"].map(|key| verdict[key].clone());
+    assert_eq!(counts, [json!(false), json!(0), json!(1)], "{verdict}");
     let read = call(&daemon, "j1939_read", json!({"message": "Config", "cursor": cursor}));
     assert_eq!(read["error_type"], "j1939_aborted", "{read}");
 }

@@ -9,6 +9,7 @@ mod children;
 mod clients;
 mod dbus;
 mod debug;
+mod doip;
 mod ecus;
 mod examples;
 mod expect;

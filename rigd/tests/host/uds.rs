@@ -261,3 +261,108 @@ fn on_a_bridge_a_gap_is_never_hidden_nor_blamed_on_the_ecu() {
         );
     }
 }
+
+/// Two ECUs that one functional request reaches, with these keys for each of them.
+fn car(engine: &str, gearbox: &str, permissions: &str) -> Daemon {
+    Daemon::start(&format!(
+        "can.can0.driver = 'virtual'
+        permissions = {{ uds_read = true, {permissions} }}
+        [ecu.engine.uds]
+        {engine}
+        key_program = ['sh', '-c', 'echo $1$0$0']
+        security = {{ level = 3, seed = '1234', key = '123433' }}
+        dids.F190.text = 'RIGDTEST000000001'
+        answers = [
+            {{ request = '01 0c', response = '41 0c 1a f8' }},
+            {{ request = '03', response = '43 01 01 43' }},
+            {{ request = '09 02', response = '49 02 01 56 49 4e 31 32 33 34 35' }},
+        ]
+        [ecu.gearbox.uds]
+        {gearbox}
+        p2 = '200ms'
+        dids.F190.text = 'RIGDTEST000000002'"
+    ))
+}
+
+#[test]
+fn a_functional_request_reaches_each_ecu_in_every_kind_of_addressing() {
+    let ids =
+        |request: u32, response: u32| format!("request_id = {request}\nresponse_id = {response}");
+    let extended = |address: u32| {
+        let keys = "response_address = 0xF1\nfunctional_address = 0xDF";
+        format!("{}\nrequest_address = {address}\n{keys}", ids(0x6f1, 0x600 + address))
+    };
+    for (engine, gearbox) in [
+        (ids(0x7e0, 0x7e8), ids(0x7e1, 0x7e9)),
+        (ids(0x18da_10f1, 0x18da_f110), ids(0x18da_18f1, 0x18da_f118)),
+        (extended(0x12), extended(0x18)),
+    ] {
+        let daemon = car(&engine, &gearbox, "uds_reset = ['engine']");
+        let mut client = daemon.client();
+        let vins = client.ok(TOOL, json!({"functional": true, "read_did": "F190"}));
+        assert!(text(&vins["answers"]["engine"]).ends_with("31"), "{vins}");
+        assert!(text(&vins["answers"]["gearbox"]).ends_with("32"), "{vins}");
+        let same = json!({"functional": true, "read_did": "F190", "expect": {"text": "RIGDTEST000000001"}});
+        client.fails(TOOL, same, "expectation_failed");
+        let rpm = client.ok(TOOL, json!({"functional": true, "obd": "rpm"}));
+        assert_eq!(
+            (&rpm["number"], &rpm["answers"]),
+            (&json!(1726.0), &json!({"engine": "410c1af8"}))
+        );
+        client.fails(TOOL, json!({"functional": true, "ecu": "gearbox", "obd": "rpm"}), "timeout");
+        client.fails(
+            TOOL,
+            json!({"functional": true, "ecu": "engine", "reset": "hard"}),
+            "permission_denied",
+        );
+        client.fails(
+            TOOL,
+            json!({"functional": true, "data": "22f190f191f192f193"}),
+            "invalid_argument",
+        );
+    }
+}
+
+#[test]
+fn obd_is_judged_by_name_and_a_key_program_unlocks() {
+    let daemon = car(
+        "doip = { address = 1, port = 0 }\np2 = '30s'",
+        "doip = { address = 2, port = 0 }",
+        "uds_write = true",
+    );
+    let ask = |mut call: Value| {
+        call["ecu"] = "engine".into();
+        daemon.client().call(TOOL, call)
+    };
+    for (obd, expect, is_right) in [
+        ("rpm", json!({"min": 1700, "max": 1726}), true),
+        ("rpm", json!({"min": 1727}), false),
+        ("rpm", json!({"max": 1725.9}), false),
+        ("vin", json!({"text": "VIN12345"}), true),
+        ("dtcs", json!({"dtcs": ["P0143"]}), true),
+        ("dtcs", json!({"no_dtcs": true}), false),
+    ] {
+        let answer = ask(json!({"obd": obd, "expect": expect}));
+        assert_eq!(
+            answer["error_type"],
+            json!((!is_right).then_some("expectation_failed")),
+            "{answer}"
+        );
+    }
+    assert!(text(&ask(json!({"obd": "rmp"}))["summary"]).contains("rpm"));
+    assert_eq!(
+        ask(json!({"obd": "rpm", "functional": true}))["answers"],
+        json!({"engine": "410c1af8"})
+    );
+
+    assert_eq!(ask(json!({"unlock": 3}))["error_type"], "negative_response");
+    ask(json!({"session": "extended"}));
+    assert_eq!(ask(json!({"unlock": 3}))["data"], "6704");
+    assert_eq!(ask(json!({"unlock": 3}))["data"], "67030000");
+    assert!(
+        !daemon
+            .ok("timeline", json!({"since": "1m", "kinds": ["action"]}))
+            .to_string()
+            .contains("123433")
+    );
+}

@@ -2,9 +2,11 @@
 
 use rigd_api::ops::{AbsentCodes, UdsAnswer, UdsExpectation, UdsRequest};
 use rigd_base::BytePattern;
-use rigd_base::values::Hex;
+use rigd_base::values::{Hex, IdNumber};
+use rigd_diag::obd::Obd;
 use rigd_diag::uds::{Did, DtcPattern, Nrc, ResetKind, Session};
 
+use crate::parsers::number;
 use crate::prelude::*;
 
 const EXAMPLES: &str = "\
@@ -15,6 +17,7 @@ Examples:
   hilctl uds brake --session extended        Enter a session, and keep it alive
   hilctl uds brake --write 0101 --value 2A
   hilctl uds brake --reset
+  hilctl uds engine --obd rpm                Read a value of OBD-II
   hilctl uds brake --read F195 --expect-text 1.0.0    Exit with 1 unless it says so
   hilctl uds brake --dtcs --expect-no-dtcs";
 
@@ -66,6 +69,19 @@ pub struct Args {
     #[arg(num_args = 0..=1, default_missing_value = "hard")]
     reset: Option<ResetKind>,
 
+    /// Unlock a level of security access with the ECU's key program: 1 (the default), 3, 0x11, ...
+    #[arg(long, value_name = "LEVEL", group = "request", value_parser = level)]
+    #[arg(num_args = 0..=1, default_missing_value = "1")]
+    unlock: Option<u8>,
+
+    /// Ask for this of OBD-II, such as rpm, speed, coolant_temp, vin or dtcs.
+    #[arg(long, value_name = "NAME", group = "request")]
+    obd: Option<Obd>,
+
+    /// Send the request to the ECU's functional address, and print the answer of each ECU there.
+    #[arg(long)]
+    functional: bool,
+
     /// Wait at most this long in all, however often the ECU says response-pending [default: 30s]
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Span>,
@@ -95,6 +111,14 @@ struct Expected {
     /// Fail unless the ECU refuses with this code, given in hex or by its name.
     #[arg(long, value_name = "CODE")]
     expect_nrc: Option<Nrc>,
+
+    /// Fail if --obd reads less than this.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
+    expect_min: Option<f64>,
+
+    /// Fail if --obd reads more than this.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
+    expect_max: Option<f64>,
 }
 
 impl Expected {
@@ -109,6 +133,8 @@ impl Expected {
             dtcs: self.expect_dtcs,
             no_dtcs: self.expect_no_dtcs.map(absent),
             nrc: self.expect_nrc,
+            min: self.expect_min,
+            max: self.expect_max,
         };
         (expected != UdsExpectation::default()).then_some(expected)
     }
@@ -119,6 +145,11 @@ fn byte(text: &str) -> Result<u8, &'static str> {
         Ok(Hex(bytes)) if bytes.len() == 1 => Ok(bytes[0]),
         _ => Err("give two hex digits, such as 08"),
     }
+}
+
+fn level(text: &str) -> Result<u8, &'static str> {
+    let number = text.parse().ok().and_then(|IdNumber(number)| number.try_into().ok());
+    number.ok_or("give an odd number such as 1 or 0x11")
 }
 
 fn joined(words: Vec<Hex>) -> Option<Hex> {
@@ -138,6 +169,9 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         session: args.session,
         keep_alive: args.no_keep_alive.then_some(false),
         reset: args.reset,
+        unlock: args.unlock,
+        obd: args.obd,
+        functional: args.functional,
         timeout: args.timeout,
         expect: args.expected.if_given(),
     };
@@ -152,6 +186,11 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
 
 /// What was read is printed bare and in full, for scripts.
 fn lines(request: &UdsRequest, answer: UdsAnswer) -> Vec<String> {
+    if answer.answers.len() > 1 {
+        return answer.answers.iter().map(|(ecu, data)| format!("{ecu}  {data}")).collect();
+    } else if let Some(number) = answer.number {
+        return vec![number.to_string()];
+    }
     if let Some(dtcs) = answer.dtcs.filter(|dtcs| !dtcs.is_empty()) {
         let lines = dtcs.iter().map(|dtc| {
             format!("{:<8}  {:02x}  {}", dtc.code.to_string(), dtc.status, dtc.flags.join(", "))

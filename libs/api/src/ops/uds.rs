@@ -2,7 +2,12 @@
 
 mod expectation;
 
+use std::collections::BTreeMap;
+
 use rigd_base::values::Hex;
+use rigd_diag::UdsConfig;
+use rigd_diag::obd::Obd;
+use rigd_diag::uds::sequence::is_security_level;
 use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
 
 pub(super) use self::expectation::check_codes;
@@ -41,6 +46,13 @@ pub struct UdsRequest {
     pub keep_alive: Option<bool>,
     /// Reset the ECU: hard, key_off_on, soft, or the number of a kind.
     pub reset: Option<ResetKind>,
+    /// Unlock this level of security access, with the ECU's `key_program`.
+    pub unlock: Option<u8>,
+    /// Ask for this of OBD-II, such as rpm, speed, coolant_temp, vin or dtcs.
+    pub obd: Option<Obd>,
+    /// Send the request to all ECUs at once. Without `ecu`, each answer that comes is judged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub functional: bool,
     /// How long the whole request may take, however often the ECU says response-pending. The
     /// default is "30s".
     pub timeout: Option<Span>,
@@ -60,6 +72,15 @@ pub struct UdsAnswer {
     /// The same value as text without its padding, if it is ASCII.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The physical value that `obd` read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<f64>,
+    /// The unit of `number`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// The whole answer in hex of each ECU that has answered a functional request.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<Name, String>,
     /// What `read_dtcs` found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dtcs: Option<Vec<TroubleCode>>,
@@ -110,6 +131,8 @@ impl UdsRequest {
             self.clear_dtcs.then(|| vec![service::CLEAR_DTCS, 0xff, 0xff, 0xff]),
             self.session.map(|Session(session)| vec![service::SESSION_CONTROL, session]),
             self.reset.map(|ResetKind(kind)| vec![service::ECU_RESET, kind]),
+            self.unlock.map(|level| vec![service::SECURITY_ACCESS, level]),
+            self.obd.map(Obd::request),
         ];
         each.into_iter().flatten()
     }
@@ -134,8 +157,8 @@ impl UdsRequest {
 impl Operation for UdsRequest {
     const SPEC: Spec = Spec::bench(
         "uds_request",
-        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and return its answer. Give one \
-         of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
+        "Send a diagnostic request to an ECU, and return its answer. Give one of data, \
+         read_did, write_did, read_dtcs, clear_dtcs, session, reset, unlock and obd. A negative \
          response fails the call, unless `expect` asks for it.",
         r#"{"ecu": "brake", "data": "22 f1 90"}"#,
     )
@@ -145,6 +168,22 @@ impl Operation for UdsRequest {
     .explaining(&["expect"]);
     type Response = UdsAnswer;
     acts_on!(ecu);
+
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        let reaches_all = |(_, first): &(&Name, &UdsConfig)| {
+            self.functional && rig.uds.values().all(|other| other.shares_functional_with(first))
+        };
+        let first = rig.uds.first_key_value().filter(reaches_all).map(|(name, _)| name);
+        rig.named_or_only(self.ecu.as_ref().or(first), ResourceKind::Ecu)
+    }
+
+    fn implied_needs(&self, rig: &RigFile, ecu: &Name) -> Vec<Requirement> {
+        if self.functional {
+            Requirement::of_functional(rig, ecu, &self.bytes())
+        } else {
+            Vec::new()
+        }
+    }
 
     fn conceal(&self, _: &RigFile, arguments: &mut serde_json::Value) {
         crate::secrets::conceal_in_request(&self.bytes(), arguments);
@@ -159,7 +198,7 @@ impl Operation for UdsRequest {
             Err(Failure::invalid_argument(format!("uds_request: {problem}"), remedy))
         };
         let one_of = "give one of `data`, `read_did`, `write_did`, `read_dtcs`, `clear_dtcs`, \
-                      `session` and `reset`";
+                      `session`, `reset`, `unlock` and `obd`";
         match self.asked().count() {
             0 => return refuse("nothing is asked", one_of),
             1 => {}
@@ -177,6 +216,10 @@ impl Operation for UdsRequest {
                 return refuse(&format!("`{key}` needs `{needs}`"), &remedy);
             }
         }
+        if self.unlock.is_some_and(|level| !is_security_level(level) || self.functional) {
+            let remedy = "give the sub-function that asks for the seed, and leave out `functional`";
+            return refuse("`unlock` is an odd level from 1 to 0x7d, of one ECU", remedy);
+        }
         let len = self.bytes().len();
         if !(1..=limits::UDS_BYTES).contains(&len) {
             return refuse(
@@ -187,7 +230,7 @@ impl Operation for UdsRequest {
         if self.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
             return refuse("`timeout` is 0", "give the ECU time to answer, or leave it out");
         }
-        self.expect.as_ref().map_or(Ok(()), |expected| expected.check(&self.bytes()))?;
+        self.expect.as_ref().map_or(Ok(()), |expected| expected.check(&self.bytes(), self.obd))?;
         check_wait("`timeout`", self.timeout)
     }
 

@@ -34,8 +34,9 @@ pub enum Segment<'a> {
 }
 
 impl<'a> Segment<'a> {
-    /// Returns `None` for a frame that the standard says to ignore.
-    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+    /// Returns `None` for a frame that the standard says to ignore. `bytes` follow its address, and
+    /// a classic frame has `classic_len` of them.
+    pub fn parse(bytes: &'a [u8], classic_len: usize) -> Option<Self> {
         let (&head, rest) = bytes.split_first()?;
         let low = head & 0x0f;
         match (head >> 4, rest) {
@@ -48,7 +49,7 @@ impl<'a> Segment<'a> {
                 };
                 data.get(..len.into()).filter(|data| !data.is_empty()).map(Self::Single)
             }
-            (1, _) if bytes.len() < CLASSIC_LEN => None,
+            (1, _) if bytes.len() < classic_len => None,
             (1, &[0, a, b, c, d, ref data @ ..]) if low == 0 => {
                 let len = u32::from_be_bytes([a, b, c, d]) as usize;
                 (len > SHORT_FORM_MAX).then_some(Self::First { len, data })
@@ -67,7 +68,9 @@ impl<'a> Segment<'a> {
 
     pub fn frame(self, link: &Link) -> CanFrame {
         let mut bytes = match self {
-            Self::Single(data) if data.len() < CLASSIC_LEN => [&[data.len() as u8], data].concat(),
+            Self::Single(data) if data.len() < link.sends_on.room(CLASSIC_LEN) => {
+                [&[data.len() as u8], data].concat()
+            }
             Self::Single(data) => [&[0, data.len() as u8], data].concat(),
             Self::First { len, data } if len <= SHORT_FORM_MAX => {
                 [&(0x1000 | len as u16).to_be_bytes(), data].concat()
@@ -80,11 +83,12 @@ impl<'a> Segment<'a> {
                 vec![0x30 | status, block_size, st_min_code(st_min)]
             }
         };
+        bytes.splice(..0, link.sends_on.address);
         // Past eight bytes there are only some lengths, so an FD frame is padded in any case.
         let least = bytes.len().max(if link.padding.is_some() { CLASSIC_LEN } else { 0 });
         let len = (0..=15).filter_map(CanFrame::fd_len).find(|&len| len >= least);
         bytes.resize(len.unwrap_or(least), link.padding.unwrap_or(USUAL_PADDING));
-        CanFrame::new(link.sends_on, link.format, &bytes).expect("pieces are cut to fit a frame")
+        CanFrame::new(link.sends_on.id, link.format, &bytes).expect("pieces are cut to fit a frame")
     }
 }
 

@@ -90,7 +90,8 @@ impl<T: Transport> Exchange<T> {
 
     /// Takes a frame that another tester sent to the ECU.
     pub fn overhear(&mut self, frame: &T::Frame) {
-        let service = T::first_byte(frame).filter(|&byte| byte != service::TESTER_PRESENT);
+        let service =
+            self.transport.first_byte(frame).filter(|&byte| byte != service::TESTER_PRESENT);
         if service.is_some_and(|service| self.request.starts_with(&[service])) {
             self.end(Outcome::Contested);
         }
@@ -207,7 +208,7 @@ fn echoed(request: &[u8]) -> usize {
     let count = match request[0] {
         0x31 => 3,
         READ_DATA | 0x24 | 0x2e | 0x2f => 2,
-        0x36 | 0x38 => 1,
+        0x01 | 0x02 | 0x09 | 0x36 | 0x38 => 1,
         service => service::has_sub_function(service).into(),
     };
     count.min(request.len() - 1)

@@ -172,6 +172,7 @@ sub_function!(
 
 impl Session {
     pub const DEFAULT: Self = Self(1);
+    pub const PROGRAMMING: Self = Self(2);
     pub const EXTENDED: Self = Self(3);
 }
 

@@ -17,9 +17,20 @@ impl Nrc {
     pub const INCORRECT_LENGTH: Self = Self(0x13);
     pub const RESPONSE_TOO_LONG: Self = Self(0x14);
     pub const BUSY: Self = Self(0x21);
+    pub const SEQUENCE_ERROR: Self = Self(0x24);
     pub const OUT_OF_RANGE: Self = Self(0x31);
+    pub const ACCESS_DENIED: Self = Self(0x33);
+    pub const INVALID_KEY: Self = Self(0x35);
+    pub const TRANSFER_SUSPENDED: Self = Self(0x71);
+    pub const PROGRAMMING_FAILURE: Self = Self(0x72);
+    pub const WRONG_BLOCK: Self = Self(0x73);
     pub const RESPONSE_PENDING: Self = Self(0x78);
     pub const NOT_IN_THIS_SESSION: Self = Self(0x7f);
+
+    /// Whether an ECU keeps this to itself when the request was functional.
+    pub const fn is_kept_from_functional(self) -> bool {
+        matches!(self.0, 0x11 | 0x12 | 0x31 | 0x7e | 0x7f)
+    }
 
     pub const fn name(self) -> &'static str {
         match self.0 {

@@ -1,13 +1,15 @@
 //! The diagnostic side of a virtual ECU.
 
 mod config;
+mod programming;
 mod services;
 
 use std::time::Duration;
 
 use rigd_frames::MonoTime;
 
-pub use self::config::{DidConfig, DtcConfig, FixedAnswer};
+pub use self::config::{DidConfig, DtcConfig, FixedAnswer, FlashConfig, SecurityConfig};
+pub use self::programming::Programming;
 pub use self::services::Services;
 use super::identifiers::{Dtc, Session};
 use super::nrc::Nrc;
@@ -39,6 +41,8 @@ pub struct Server<T> {
     session_timeout: Duration,
     /// The end of the last request or answer.
     last_active: MonoTime,
+    /// The answers that wait to be taken, if they do not go through the transport.
+    outbox: Option<Vec<Vec<u8>>>,
 }
 
 impl<T: Transport> Server<T> {
@@ -55,20 +59,42 @@ impl<T: Transport> Server<T> {
             work: None,
             session_timeout,
             last_active: MonoTime::MIN,
+            outbox: None,
         }
+    }
+
+    /// It neither hears nor sends frames, and its answers are for [`Self::take_answers`].
+    #[must_use]
+    pub fn without_frames(self) -> Self {
+        Self { outbox: Some(Vec::new()), ..self }
+    }
+
+    pub fn take_answers(&mut self) -> Vec<Vec<u8>> {
+        self.outbox.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Takes any frame that came at `time`, for this ECU or not.
     pub fn receive(&mut self, frame: &T::Frame, time: MonoTime) {
-        if !self.transport.hears(frame) {
-            return;
+        if self.outbox.is_none() && self.transport.hears(frame) {
+            self.expire_session(time);
+            self.transport.receive(frame, time);
+            self.take_events(time);
         }
+    }
+
+    /// Takes a request that has come whole, and not through the transport.
+    pub fn receive_request(&mut self, request: &[u8], is_functional: bool, time: MonoTime) {
+        if !request.is_empty() && !self.transport.is_sending() {
+            self.expire_session(time);
+            self.serve(request, is_functional, time);
+        }
+    }
+
+    fn expire_session(&mut self, now: MonoTime) {
         let idle = self.work.is_none() && self.transport.next_due().is_none();
-        if idle && time.since(self.last_active) >= self.session_timeout {
-            self.services.session = Session::DEFAULT;
+        if idle && now.since(self.last_active) >= self.session_timeout {
+            self.services.enter(Session::DEFAULT);
         }
-        self.transport.receive(frame, time);
-        self.take_events(time);
     }
 
     /// The next frame to send, if one is due. Call it until it gives `None`.
@@ -78,7 +104,8 @@ impl<T: Transport> Server<T> {
                 self.respond(done.response, now);
             } else if let Some(work) = self.work.as_mut().filter(|work| work.next_pending <= now) {
                 work.next_pending = now + PENDING_PERIOD;
-                self.transport.send(negative(work.service, Nrc::RESPONSE_PENDING), now);
+                let pending = negative(work.service, Nrc::RESPONSE_PENDING);
+                self.respond(pending, now);
             }
         }
         let frame = self.transport.poll(now);
@@ -89,7 +116,9 @@ impl<T: Transport> Server<T> {
     pub fn next_due(&self) -> Option<MonoTime> {
         let work = self.work.as_ref().filter(|_| !self.transport.is_sending());
         let work = work.map(|work| work.ready.min(work.next_pending));
-        [work, self.transport.next_due()].into_iter().flatten().min()
+        let reset =
+            (self.services.reset_asked && !self.transport.is_sending()).then_some(self.last_active);
+        [work, reset, self.transport.next_due()].into_iter().flatten().min()
     }
 
     /// Returns true once after an ECUReset has been answered. The ECU should then boot again.
@@ -113,12 +142,12 @@ impl<T: Transport> Server<T> {
         while let Some(event) = self.transport.next_event() {
             self.last_active = time;
             if let Event::Received(request) = event {
-                self.serve(&request, time);
+                self.serve(&request, false, time);
             }
         }
     }
 
-    fn serve(&mut self, request: &[u8], now: MonoTime) {
+    fn serve(&mut self, request: &[u8], is_functional: bool, now: MonoTime) {
         let (service, suppress) = (request[0], service::suppresses_response(request));
         if self.work.is_some() {
             if !(service == service::TESTER_PRESENT && suppress) {
@@ -143,6 +172,13 @@ impl<T: Transport> Server<T> {
         if suppress && !says_pending && response.first() != Some(&NEGATIVE) {
             response.clear();
         }
+        if let [NEGATIVE, _, code] = response[..]
+            && is_functional
+            && !says_pending
+            && Nrc(code).is_kept_from_functional()
+        {
+            response.clear();
+        }
         if delay.is_zero() {
             self.respond(response, now);
         } else {
@@ -153,8 +189,10 @@ impl<T: Transport> Server<T> {
 
     fn respond(&mut self, response: Vec<u8>, now: MonoTime) {
         self.last_active = now;
-        if !response.is_empty() {
-            self.transport.send(response, now);
+        match &mut self.outbox {
+            _ if response.is_empty() => {}
+            Some(outbox) => outbox.push(response),
+            None => self.transport.send(response, now),
         }
     }
 }

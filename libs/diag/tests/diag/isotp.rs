@@ -51,7 +51,7 @@ fn ids_are_extended_when_asked_or_too_large() {
     assert_eq!([transport.next_event(), transport.next_event()], [Some(Event::Sent), None]);
 
     let wide = toml::from_str("request_id = 0x18DA10F1\nresponse_id = 0x18DAF110").unwrap();
-    assert!(Link::ecu(&wide).sends_on.is_extended());
+    assert!(Link::ecu(&wide).sends_on.id.is_extended());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod client;
 mod isotp;
 mod j1939;
+mod programming;
 mod properties;
 mod server;
 

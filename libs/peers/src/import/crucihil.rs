@@ -2,6 +2,7 @@
 
 mod config;
 
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +56,13 @@ pub fn convert(text: &str, source: &Path, destination: Option<&Path>) -> Result<
     rig.power.iter().for_each(|(name, config)| rail(&mut draft, name, config));
     rig.gpio.iter().for_each(|(name, config)| line(&mut draft, name, config));
     let ecus = rig.ecus.iter().filter(|(name, config)| ecu(&mut draft, name, config, &rig, &buses));
-    let has_ecus = ecus.count() > 0;
+    let ecus = Vec::from_iter(ecus);
+    let has_ecus = !ecus.is_empty();
+    let over_ip = ecus.iter().filter(|(_, config)| config.transport == "doip");
+    let flashed = Vec::from_iter(over_ip.map(|(name, _)| name));
+    for name in rig.ethernet.keys() {
+        draft.note(format_args!("rig.ethernet.{name}"), "all but DoIP is left out");
+    }
 
     draft.table(&["permissions"]);
     draft.comment("CruciHiL lets a test drive everything. Take away what this bench must not do.");
@@ -64,7 +71,13 @@ pub fn convert(text: &str, source: &Path, destination: Option<&Path>) -> Result<
         .for_each(|permission| draft.set(permission, true));
     if has_ecus {
         ["uds_read", "uds_reset"].iter().for_each(|permission| draft.set(permission, true));
-        ["uds_write", "uds_program"].iter().for_each(|permission| draft.offer(permission, true));
+        draft.offer("uds_write", true);
+        // CruciHiL flashes over DoIP only.
+        if flashed.is_empty() {
+            draft.offer("uds_program", true)
+        } else {
+            draft.set("uds_program", flashed)
+        }
     }
     let path = shell_word(destination.unwrap_or(Path::new("rig.toml")));
     draft.next =
@@ -76,7 +89,7 @@ pub fn convert(text: &str, source: &Path, destination: Option<&Path>) -> Result<
 fn left_out(draft: &mut Draft, prefix: &str, keys: &Unknown, harmless: &[&str]) {
     for key in keys.keys().filter(|key| !harmless.contains(&key.as_str())) {
         let reason = match key.as_str() {
-            "ethernet" | "udp" | "eth_dbc" => "rigd has no automotive Ethernet",
+            "udp" | "eth_dbc" => "of automotive Ethernet, rigd has only DoIP",
             "custom" => "rigd has no custom protocols; a bridge or a test adapter can stand in",
             "cloud" => "the history stays on the bench",
             "boot_timeout" => "a test waits for the boot with `expect`",
@@ -213,13 +226,51 @@ fn line(draft: &mut Draft, name: &Name, config: &Line) {
     left_out(draft, &format!("{field}."), &config.unknown, &[]);
 }
 
+fn doip_ecu(
+    draft: &mut Draft,
+    name: &Name,
+    config: &Ecu,
+    rig: &Rig,
+    buses: &[&Name],
+) -> Result<(), &'static str> {
+    if config.transport != "doip" {
+        return Err("rigd reaches an ECU over CAN or DoIP only");
+    }
+    let ethernet = config.doip_interface.as_ref().and_then(|name| rig.ethernet.get(name));
+    let ethernet = ethernet.ok_or("its `doip_interface` is not under [rig.ethernet]")?;
+    let address =
+        u16::try_from(config.logical_address).map_err(|_| "its address has over 16 bits")?;
+    if ethernet.doip_backend.as_deref() == Some("virtual") {
+        draft.table(&["ecu", name]);
+        draft.comment(&config.name);
+        buses.first().into_iter().for_each(|bus| draft.set("bus", bus));
+        draft.table(&["ecu", name, "uds"]);
+        draft.text += &format!("doip = {{ address = {address:#06x}, port = 0 }}\n");
+        // CruciHiL's own takes any download, in blocks of 128 bytes unless the test says otherwise.
+        draft.text +=
+            "flash = { range = \"0x0..0x100000000\", block_size = 130, lenient = true }\n";
+    } else {
+        let host = ethernet.ip.as_ref().and_then(|ip| ip.trim().parse::<IpAddr>().ok());
+        let host = host.ok_or("its Ethernet's `ip` is no IP address")?;
+        draft.table(&["uds", name]);
+        draft.comment(&config.name);
+        draft.text += &format!("doip = {{ address = {address:#06x}, host = \"{host}\" }}\n");
+    }
+    rig.uds.timeout.into_iter().for_each(|seconds| draft.set("p2", seconds));
+    left_out(draft, &format!("rig.ecus.{name}."), &config.unknown, &[]);
+    Ok(())
+}
+
 /// Adds an ECU, and returns whether it could be carried over.
 fn ecu(draft: &mut Draft, name: &Name, config: &Ecu, rig: &Rig, buses: &[&Name]) -> bool {
     let field = format!("rig.ecus.{name}");
     let id = config.logical_address;
     let bus = buses.iter().find(|bus| config.can_interface.as_deref() == Some(bus));
     let reason = match (config.transport == "can_isotp", bus) {
-        (false, _) => "rigd reaches an ECU over CAN only".to_owned(),
+        (false, _) => match doip_ecu(draft, name, config, rig, buses) {
+            Ok(()) => return true,
+            Err(reason) => reason.to_owned(),
+        },
         (true, None) => "its `can_interface` is no bus of the rig file".to_owned(),
         (true, Some(_)) if !STANDARD_REQUEST_IDS.contains(&id) => format!(
             "the address {id:#x} does not tell its CAN ids; add [uds.{name}] with `request_id` \

@@ -13,6 +13,7 @@ use crate::file::RigFile;
 use crate::tables::{Commands, SampledConfig, TargetConfig, TargetDriver, UartConfig, UartDriver};
 
 const MOST_SYMBOLS: usize = 1024;
+const MOST_STEPS: usize = 256;
 const MOST_RANGES: usize = 64;
 /// A verdict waits for the next sample or its gap, and must have one of them within seconds.
 const PERIODS: RangeInclusive<Span> = Span(Duration::from_millis(5))..=Span(Duration::from_secs(1));
@@ -23,6 +24,9 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     for (name, target) in &rig.target {
         let mut table = Table { path: &["target", name], findings };
         check_target(&mut table, target);
+        if target.driver == TargetDriver::Uds {
+            check_sequence(&mut table, target, rig);
+        }
         if let Some(console) = target.console.as_ref().filter(|port| !rig.uart.contains_key(*port))
         {
             table.report("console", unknown("port", console, rig.uart.keys()));
@@ -51,7 +55,7 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
 }
 
 fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
-    use TargetDriver::{Command, ProbeRs, Virtual};
+    use TargetDriver::{Command, ProbeRs, Uds, Virtual};
     table.timeout(target.timeout);
     table.within("speed_khz", target.speed_khz, 1..=200_000, " kHz");
     for (key, ranges) in
@@ -69,11 +73,13 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
         let svd = svd.display();
         table.report("svd", format!("there is no file {svd} (paths are relative to the rig file)"));
     }
-    let keys: [(_, _, &[_]); 11] = [
+    let keys: [(_, _, &[_]); 13] = [
+        ("ecu", target.ecu.is_some(), &[Uds]),
+        ("sequence", target.sequence.is_some(), &[Uds]),
         ("channels", !target.channels.is_empty(), &[ProbeRs, Virtual]),
         ("svd", target.svd.is_some(), &[ProbeRs, Virtual]),
-        ("chip", target.chip.is_some(), &[ProbeRs, Command]),
-        ("flash", !target.flash.is_empty(), &[Command]),
+        ("chip", target.chip.is_some(), &[ProbeRs, Command, Uds]),
+        ("flash", !target.flash.is_empty(), &[Command, Uds]),
         ("one_time", !target.one_time.is_empty(), &[ProbeRs, Command]),
         ("watch", target.watch.is_some(), &[ProbeRs, Virtual]),
         ("probe", target.probe.is_some(), &[ProbeRs]),
@@ -91,10 +97,32 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
         table.report("chip", "name the chip as probe-rs does, such as \"STM32F407VG\"");
     }
     table.forbid(
-        target.driver == Command && has_chip != target.flash.is_empty(),
+        !target.driver.has_probe() && has_chip != target.flash.is_empty(),
         "chip",
         "images are checked against either `chip` or the ranges in `flash`; give one of the two",
     );
+}
+
+fn check_sequence(table: &mut Table<'_>, target: &TargetConfig, rig: &RigFile) {
+    match &target.ecu {
+        None => table.report("ecu", "name the [uds] table of the ECU that is flashed"),
+        Some(ecu) if !rig.uds.contains_key(ecu) => {
+            table.report("ecu", unknown("ECU", ecu, rig.uds.keys()))
+        }
+        Some(_) => {}
+    }
+    let Some(steps) = &target.sequence else { return };
+    table.within("sequence", Some(steps.len()), 1..=MOST_STEPS, " steps");
+    let has_key_program = target.ecu.as_ref().is_some_and(|ecu| rig.key_programs.contains_key(ecu));
+    for (step, number) in steps.iter().zip(1..) {
+        if let Err(problem) = step.actions(&[(0, &[0])]) {
+            table.report("sequence", format!("step {number}: {problem}"));
+        } else if step.unlock.is_some() && !has_key_program {
+            table.report("sequence", format!("step {number}: the ECU has no `key_program`"));
+        }
+    }
+    let downloads = steps.iter().filter(|step| step.download.is_some()).count();
+    table.forbid(downloads != 1, "sequence", "just one step must be a `download`");
 }
 
 fn check_sampled(table: &mut Table<'_>, sampled: &SampledConfig) {
@@ -142,8 +170,10 @@ fn check_port(table: &mut Table<'_>, rig: &RigFile, port: &UartConfig) {
     };
     let problem = match (port.driver, target.driver) {
         (UartDriver::Serial, _) => "a serial port needs none; name it as the target's `console`",
-        (UartDriver::Rtt, TargetDriver::Command) => "RTT needs a target whose driver is probe-rs",
-        (UartDriver::Virtual, TargetDriver::ProbeRs | TargetDriver::Command) => {
+        (UartDriver::Rtt, driver) if !driver.has_probe() => {
+            "RTT needs a target whose driver is probe-rs"
+        }
+        (UartDriver::Virtual, driver) if driver != TargetDriver::Virtual => {
             "only a virtual target has a virtual UART"
         }
         _ => return,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rigd_base::target::Protocol;
 use rigd_base::values::{AddressRange, Size, Span};
+use rigd_diag::uds::sequence::FlashStep;
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,17 +23,26 @@ pub enum TargetDriver {
     ProbeRs,
     Virtual,
     Command,
+    Uds,
+}
+
+impl TargetDriver {
+    /// Whether a probe of rigd's own leads to the chip.
+    pub const fn has_probe(self) -> bool {
+        matches!(self, Self::ProbeRs | Self::Virtual)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TargetConfig {
-    /// `command` runs a flasher of your choice, and `virtual` is an nRF51822 in QEMU.
+    /// `command` runs a flasher of your choice, `uds` talks to an ECU's bootloader, and `virtual` is
+    /// an nRF51822 in QEMU.
     pub driver: TargetDriver,
     /// The chip, as probe-rs names it. The status reports a name that it does not know.
     pub chip: Option<String>,
-    /// The address ranges of the flash, in place of `chip`, for a flasher whose chip probe-rs does
-    /// not know.
+    /// The address ranges of the flash, in place of `chip`, for a flasher or an ECU whose chip
+    /// probe-rs does not know.
     pub flash: Vec<AddressRange>,
     /// The probe's serial number, as `rigd --discover` lists it. No other probe stands in for it.
     /// One with no number goes by its USB id. Default: the only probe that is no FTDI chip or CH347.
@@ -58,6 +68,10 @@ pub struct TargetConfig {
     pub timeout: Option<Span>,
     /// The programs that `driver = "command"` runs.
     pub commands: Commands,
+    /// The ECU that `driver = "uds"` flashes. Default: the one of the target's name, or the only one.
+    pub ecu: Option<Name>,
+    /// The steps of that flash. Default: the standard's sessions, erase, download and check.
+    pub sequence: Option<Vec<FlashStep>>,
     /// The symbols, members, locals and registers that may be looked up and read. Default: all.
     pub allowed_symbols: Option<Vec<String>>,
     /// The largest symbol that a debug session may read. Default: `"1MiB"`.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rigd_diag::isotp::Endpoint;
 use rigd_diag::uds::Dtc;
 use rigd_diag::{Server, UdsConfig};
 use rigd_frames::{CanFrame, CanId, MonoTime};
@@ -16,19 +17,32 @@ const PAUSE: Duration = Duration::from_micros(250);
 pub struct Diagnostics {
     pub server: Server,
     request_id: CanId,
+    functional: Option<Endpoint>,
     not_before: MonoTime,
 }
 
 impl Diagnostics {
     pub fn new(config: &UdsConfig) -> Self {
-        Self { server: Server::new(config), request_id: config.ids()[0], not_before: MonoTime::MIN }
+        Self {
+            server: Server::new(config),
+            request_id: config.ids()[0],
+            functional: config
+                .functional()
+                .filter(|&functional| functional != config.endpoints()[0]),
+            not_before: MonoTime::MIN,
+        }
     }
 
     pub fn hear(&mut self, frame: &CanFrame, now: MonoTime) {
-        if frame.id() == self.request_id && self.next_due().is_none_or(|due| due > now + PAUSE) {
+        let functional = self.functional.and_then(|endpoint| endpoint.single(frame));
+        let is_request = frame.id() == self.request_id || functional.is_some();
+        if is_request && self.next_due().is_none_or(|due| due > now + PAUSE) {
             self.not_before = now + PAUSE;
         }
-        self.server.receive(frame, now);
+        match functional {
+            Some(request) => self.server.receive_request(request, true, now),
+            None => self.server.receive(frame, now),
+        }
     }
 
     pub fn step(&mut self, codes: &[(Dtc, Keyed<Expression>)], memory: &mut Memory) {

@@ -1,4 +1,4 @@
-"""`rig.ecu`, by UDS over CAN."""
+"""`rig.ecu`, by UDS over CAN or DoIP."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from .._errors import ExpectationFailed
+from .._errors import ExpectationFailed, RigError
 from ._awaiting import awaited
 from ._context import Context, Part
 from ._models import FlashError, FlashResult
@@ -61,7 +61,9 @@ class Ecu(Part):
                 block = image[start : start + size]
                 self._ask(bytes([_TRANSFER_DATA, number % 256]) + block, timeout)
             self._ask(bytes([_TRANSFER_EXIT]), timeout)
-        except ExpectationFailed as refusal:
+        except RigError as refusal:
+            if not isinstance(refusal, ExpectationFailed) and refusal.error_type != "doip_failed":
+                raise
             return FlashResult(False, time.monotonic() - began, 0, 0, refusal.summary)
         return FlashResult(True, time.monotonic() - began, len(image), len(starts))
 

@@ -133,7 +133,7 @@ impl Board {
     fn reach(&mut self) -> Result<(), Failure> {
         self.facts.layout.as_ref().map_err(Clone::clone)?;
         match (&mut self.emulator, self.facts.config.driver) {
-            (_, TargetDriver::Command) => return Ok(()),
+            (_, TargetDriver::Command | TargetDriver::Uds) => return Ok(()),
             (Some(emulator), _) => emulator.keep_running().map(drop)?,
             (None, _) => usb::find(self.facts.config.probe.as_deref()).map(drop)?,
         }
@@ -315,6 +315,10 @@ impl Board {
         if self.facts.config.driver == TargetDriver::Command {
             self.command("probe", &[])?;
             return Ok((None, CoreState::Unknown));
+        } else if let Some(ecu) = &self.facts.config.ecu {
+            let summary = format!("{} is reached with UDS, and has no probe", self.facts.name);
+            let remedy = format!("uds_request with `3e 00` shows whether {ecu} answers");
+            return Err(Failure::new(rigd_base::ErrorType::NotSupported, summary, remedy));
         }
         // To read the state would hide a reset from the next look.
         let _ = self.look();
@@ -343,7 +347,7 @@ impl Board {
         }
         let was_debugged = self.is_debugged();
         (self.debug, self.raw) = (None, None);
-        if self.facts.config.driver == TargetDriver::Command {
+        if !self.facts.config.driver.has_probe() {
             return self.release();
         }
         (self.held, self.parked) = (false, false);

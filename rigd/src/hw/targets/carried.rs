@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rigd_api::ops::Firmware;
 use rigd_base::file::write_atomically;
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::Name;
+use rigd_frames::{Name, WallTime};
 use rigd_rigfile::{TargetConfig, TargetDriver};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,7 @@ struct Identity {
     is_virtual: bool,
     chip: Option<String>,
     probe: Option<String>,
+    ecu: Option<Name>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,7 +46,12 @@ impl Carried {
         artifacts: &Artifacts,
     ) -> Self {
         let is_virtual = config.driver == TargetDriver::Virtual;
-        let board = Identity { is_virtual, chip: config.chip.clone(), probe: config.probe.clone() };
+        let board = Identity {
+            is_virtual,
+            chip: config.chip.clone(),
+            probe: config.probe.clone(),
+            ecu: config.ecu.clone(),
+        };
         let record = folder.join(format!("{name}.json"));
         let stored = fs::read(&record).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let current = stored.filter(|stored: &Record| stored.board == board).map(|stored| {
@@ -65,7 +71,7 @@ impl Carried {
     }
 
     /// This is called before the first erase, so that no crash can leave a record that is untrue.
-    pub(super) fn forget(&self) -> Result<(), Failure> {
+    pub fn forget(&self) -> Result<(), Failure> {
         let removed = fs::remove_file(&self.record).and_then(|()| sync_folder_of(&self.record));
         if let Some(cause) = removed.err().filter(|cause| cause.kind() != ErrorKind::NotFound) {
             return Err(Failure::new(
@@ -80,13 +86,17 @@ impl Carried {
         Ok(())
     }
 
-    pub(super) fn remember(&self, firmware: Firmware, artifact: Artifact) {
+    /// This is called once `artifact` has been flashed.
+    pub fn remember(&self, artifact: Artifact) -> Firmware {
+        let flashed_at = WallTime::now().as_secs_f64();
+        let firmware = Firmware { artifact: artifact.id, name: artifact.name.clone(), flashed_at };
         *self.current.lock() = Some((firmware.clone(), Some(artifact)));
         let record = Record { board: self.board.clone(), firmware };
         let json = serde_json::to_vec(&record).expect("it has only string keys");
         if let Err(cause) = replace(&self.record, &json) {
             log::warn!("cannot write {}: {cause}", self.record.display());
         }
+        record.firmware
     }
 }
 

@@ -9,7 +9,6 @@ use rigd_api::ops::Firmware;
 use rigd_base::progress::Reporter;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
-use rigd_frames::WallTime;
 use rigd_probe::{Attach, Flashing, IdfSource, cortex_m, describe, probe_rs};
 use rigd_rigfile::TargetDriver;
 
@@ -28,7 +27,7 @@ fn reset_failed(error: probe_rs::Error) -> Failure {
     .or_cause("a watchdog or a supervisor holds its reset line")
 }
 
-pub(super) fn half_flashed(mut failure: Failure) -> Failure {
+pub fn half_flashed(mut failure: Failure) -> Failure {
     failure.summary += "; the chip's firmware is now unknown, so flash it again";
     failure
 }
@@ -73,10 +72,8 @@ impl Board {
                 return Err(half_flashed(failure));
             }
         }
-        let flashed_at = WallTime::now().as_secs_f64();
-        let firmware = Firmware { artifact: artifact.id, name: artifact.name.clone(), flashed_at };
         self.rtt.expect(Some(&artifact));
-        facts.carried.remember(firmware.clone(), artifact);
+        let firmware = facts.carried.remember(artifact);
         if facts.config.driver != TargetDriver::Command {
             self.reset_and_halt()?;
         }

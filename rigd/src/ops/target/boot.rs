@@ -6,7 +6,6 @@ use rigd_frames::WallTime;
 use rigd_judge::quiet::Quiet;
 use rigd_judge::recurrence::LEAST_RECORDED;
 use rigd_judge::start::StartPoint;
-use rigd_rigfile::TargetDriver;
 
 use crate::hw::targets::{Board, Target};
 use crate::ops::prelude::*;
@@ -27,7 +26,7 @@ pub struct Console<'a> {
     port: Option<&'a Name>,
     until: Option<&'a str>,
     wait: Span,
-    /// Whether the restart is a flasher's command, whose moment nobody sees.
+    /// Whether the restart is a flasher's command or a diagnostic request, whose moment nobody sees.
     is_unseen: bool,
 }
 
@@ -52,12 +51,12 @@ impl<'a> Console<'a> {
             })?)?;
             rigd_bench::text::compile(until).await?;
         }
-        let is_unseen = call.setup.target(target)?.facts.config.driver == TargetDriver::Command;
+        let is_unseen = !call.setup.target(target)?.facts.config.driver.has_probe();
         Ok(Self { call, port, until, wait: wait.unwrap_or(DEFAULT_WAIT), is_unseen })
     }
 
     /// Waits until the old firmware's last bytes have left the queues between it and us.
-    async fn mark(&self) -> Result<Mark, Failure> {
+    pub async fn mark(&self) -> Result<Mark, Failure> {
         let timeline = LiveBench::reading(self.call);
         if let Some(port) = self.port.filter(|port| self.call.setup.ports.contains_key(*port)) {
             if self.is_unseen && (self.until.is_some() || self.call.token.is_some()) {

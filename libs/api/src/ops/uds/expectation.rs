@@ -1,6 +1,7 @@
 //! What a diagnostic answer is held to.
 
 use rigd_base::BytePattern;
+use rigd_diag::obd::{Content, Obd};
 use rigd_diag::uds::{DtcPattern, Nrc, service};
 use serde::{Deserializer, de};
 use serde_json::Value;
@@ -29,6 +30,12 @@ pub struct UdsExpectation {
     /// The ECU must refuse with this code, such as 0x33 or "securityAccessDenied".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nrc: Option<Nrc>,
+    /// The least value that `obd` may read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<f64>,
+    /// The greatest value that `obd` may read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -80,25 +87,39 @@ impl UdsExpectation {
     }
 
     /// Refuses what could not fail, or could not pass, as the answer to `request`.
-    pub(super) fn check(&self, request: &[u8]) -> Result<(), Failure> {
+    pub(super) fn check(&self, request: &[u8], obd: Option<Obd>) -> Result<(), Failure> {
         let refuse = |problem: &str, remedy: &str| {
             Err(Failure::invalid_argument(format!("uds_request: {problem}"), remedy))
         };
         let judges_codes = self.dtcs.is_some() || self.no_dtcs.is_some();
         if *self == Self::default() {
-            let remedy = "give one of `data`, `text`, `dtcs`, `no_dtcs` and `nrc` in it";
+            let remedy =
+                "give one of `data`, `text`, `dtcs`, `no_dtcs`, `nrc`, `min` and `max` in it";
             return refuse("`expect` is empty, and so judges nothing", remedy);
         }
         check_codes(self.dtcs.as_ref(), self.no_dtcs.as_ref())?;
-        if self.wants_refusal() && (self.text.is_some() || judges_codes) {
-            let remedy = "expect either the refusal or what the ECU would have answered";
-            return refuse("a negative response has no text and no trouble codes", remedy);
+        let (content, judges_number) =
+            (obd.map(|obd| obd.content), self.min.or(self.max).is_some());
+        if judges_number && !matches!(content, Some(Content::Number { .. })) {
+            let remedy = "ask with `obd`, or match the answer's bytes with `expect.data`";
+            return refuse("`expect.min` and `expect.max` are for a number of OBD", remedy);
         }
-        if self.text.is_some() && !matches!(request, [service::READ_DATA, _, _]) {
+        if self.min.zip(self.max).is_some_and(|(min, max)| min > max) {
+            return refuse("`expect.min` is above `expect.max`", "swap them");
+        }
+        if self.wants_refusal() && (self.text.is_some() || judges_codes || judges_number) {
+            let remedy = "expect either the refusal or what the ECU would have answered";
+            return refuse("a negative response has no value and no trouble codes", remedy);
+        }
+        if self.text.is_some()
+            && content != Some(Content::Text)
+            && !matches!(request, [service::READ_DATA, _, _])
+        {
             let remedy = "ask with `read_did`, or match the answer's bytes with `expect.data`";
             return refuse("`expect.text` is for a read of one data identifier", remedy);
         }
         if judges_codes
+            && content != Some(Content::Codes)
             && !matches!(request, [service::READ_DTCS, service::DTCS_BY_STATUS, 1..=0xff])
         {
             let remedy = "ask with `read_dtcs`, and with a `status_mask` other than 0";

@@ -9,31 +9,37 @@ use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_diag::Outcome;
 use rigd_diag::isotp::{ReceiveError, SendError};
+use rigd_diag::obd::{Content, Obd};
 use rigd_diag::uds::{dtc, service};
 
 use super::conversation::{Ecu, Heard};
 use crate::handlers::codes::SHOWN_CHARACTERS;
 
+/// The whole answer to a request for the service `asked`, if one has come.
+pub fn bytes_of(outcome: &Outcome, asked: u8) -> Option<Vec<u8>> {
+    match outcome {
+        Outcome::Positive(data) => Some(data.clone()),
+        Outcome::Negative(code) => Some(vec![service::NEGATIVE, asked, code.0]),
+        _ => None,
+    }
+}
+
 pub fn of(
     ecu: &Ecu<'_>,
     request: &UdsRequest,
     limit: Duration,
-    Heard { exchange, outcome, gaps }: Heard,
+    Heard { outcome, pending, unrelated, latency, gaps }: Heard,
 ) -> Result<UdsAnswer, Failure> {
     let (name, asked) = (ecu.name, request.bytes()[0]);
-    let (pending, unrelated, cursor) =
-        (exchange.pending(), exchange.unrelated(), ecu.bench.cursor());
+    let cursor = ecu.bench.cursor();
     let what = service::name(asked).map_or_else(|| format!("service {asked:#04x}"), str::to_owned);
-    let latency = exchange.latency().map(|latency| latency.as_secs_f64());
+    let latency = latency.map(|latency| latency.as_secs_f64());
     let caveats = caveats(&gaps, false);
     let mut answer = UdsAnswer { pending, latency, gaps, cursor, ..UdsAnswer::default() };
+    answer.data = hex::encode(bytes_of(&outcome, asked).unwrap_or_default());
     let judged = match outcome {
-        Outcome::Positive(data) => {
-            answer.data = hex::encode(&data);
-            describe(ecu, request, &data, &mut answer)
-        }
+        Outcome::Positive(data) => describe(ecu, request, &data, &mut answer),
         Outcome::Negative(code) => {
-            answer.data = hex::encode([service::NEGATIVE, asked, code.0]);
             (answer.nrc, answer.nrc_name) = (Some(code.0), Some(code.name().to_owned()));
             let summary = format!("{name} refused {what}: {code}");
             match request.expect.as_ref().is_some_and(UdsExpectation::wants_refusal) {
@@ -107,11 +113,14 @@ pub fn of(
 }
 
 fn unreached(ecu: &Ecu<'_>, summary: String) -> Failure {
-    let (bus, [request_id, response_id]) = (ecu.bus_name, ecu.config.ids());
-    let cause = format!(
-        "it does not listen on {request_id} and answer on {response_id} of {bus}, or wants \
-         other `padding`; can_read from `cursor` shows what was said"
-    );
+    let [request_id, response_id] = ecu.config.ids();
+    let cause = match &ecu.config.bus {
+        Some(bus) => format!(
+            "it does not listen on {request_id} and answer on {response_id} of {bus}, or wants \
+             other `padding`; can_read from `cursor` shows what was said"
+        ),
+        None => "it has another logical address; timeline from `cursor` shows what was said".into(),
+    };
     Failure::new(ErrorType::Timeout, summary, "the ECU is off, asleep or still starting")
         .or_cause(cause)
 }
@@ -124,15 +133,36 @@ fn describe(
     answer: &mut UdsAnswer,
 ) -> Result<String, Failure> {
     let name = ecu.name;
+    let mut read = |what: String| {
+        let bytes = data.get(3..).unwrap_or_default();
+        let (value, text) = (hex::encode(bytes), text_of(bytes));
+        let shown = shortened(text.as_ref().unwrap_or(&value), SHOWN_CHARACTERS);
+        let shown = if text.is_some() { format!("{shown:?}") } else { shown };
+        (answer.value, answer.text) = (Some(value), text);
+        format!("{what} of {name} is {shown}")
+    };
     Ok(match *request {
-        UdsRequest { read_did: Some(did), .. } => {
-            let (value, text) = (hex::encode(&data[3..]), text_of(&data[3..]));
-            let shown = shortened(text.as_ref().unwrap_or(&value), SHOWN_CHARACTERS);
-            let shown = if text.is_some() { format!("{shown:?}") } else { shown };
-            (answer.value, answer.text) = (Some(value), text);
-            format!("{did} of {name} is {shown}")
+        UdsRequest { read_did: Some(did), .. } => read(did.to_string()),
+        UdsRequest { obd: Some(obd @ Obd { content: Content::Text, .. }), .. } => {
+            read(obd.to_string())
         }
-        UdsRequest { read_dtcs: true, .. } => {
+        UdsRequest {
+            obd: Some(obd @ Obd { content: Content::Number { unit, .. }, .. }), ..
+        } => {
+            let number = obd.value_in(data).ok_or_else(|| {
+                let summary = format!("the answer of {name} is too short for {obd}");
+                Failure::new(
+                    ErrorType::Inconclusive,
+                    summary,
+                    "the ECU does not follow SAE J1979 here",
+                )
+            })?;
+            (answer.number, answer.unit) = (Some(number), Some(unit.to_owned()));
+            format!("{obd} of {name} is {number} {unit}").trim_end().to_owned()
+        }
+        UdsRequest { unlock: Some(level), .. } => format!("level {level} of {name} is unlocked"),
+        UdsRequest { read_dtcs: true, .. }
+        | UdsRequest { obd: Some(Obd { content: Content::Codes, .. }), .. } => {
             let listed = dtc::listed(data).ok_or_else(|| not_records(name))?;
             let codes = Vec::from_iter(listed.iter().map(|(code, _)| code.to_string())).join(", ");
             let views = listed.iter().map(|&(code, status)| {
@@ -149,7 +179,9 @@ fn describe(
             }
         }
         UdsRequest { write_did: Some(did), .. } => format!("wrote {did} of {name}"),
-        UdsRequest { clear_dtcs: true, .. } => format!("cleared the trouble codes of {name}"),
+        UdsRequest { clear_dtcs: true, .. } | UdsRequest { obd: Some(_), .. } => {
+            format!("cleared the trouble codes of {name}")
+        }
         UdsRequest { session: Some(session), .. } => format!("{name} is in the {session} session"),
         UdsRequest { reset: Some(kind), .. } => format!("{name} accepted a {kind} reset"),
         _ => format!("{name} answered {}", shortened(&answer.data, SHOWN_CHARACTERS)),
@@ -159,8 +191,8 @@ fn describe(
 pub fn not_records(ecu: &str) -> Failure {
     Failure::new(
         ErrorType::Inconclusive,
-        format!("the trouble codes of {ecu} are not records of four bytes"),
-        "the ECU does not follow ISO 14229-1 here; its answer is in `data`",
+        format!("the trouble codes of {ecu} are not whole records"),
+        "the ECU does not follow the standard here; its answer is in `data`",
     )
 }
 

@@ -1,14 +1,14 @@
 //! Holding a diagnostic answer to the `expect` of its request.
 
-use rigd_api::ops::UdsExpectation;
+use rigd_api::ops::{UdsAnswer, UdsExpectation};
 use rigd_base::{ErrorType, Failure};
 use rigd_diag::uds::{DtcPattern, Nrc, dtc, service};
 
 use super::answer::{not_records, without_padding};
 use crate::handlers::codes::{self, shown};
 
-/// `answer` is the whole response, positive or negative. It is empty if it was suppressed.
-pub fn judge(ecu: &str, expected: &UdsExpectation, answer: &[u8]) -> Result<(), Failure> {
+pub fn judge(ecu: &str, expected: &UdsExpectation, result: &UdsAnswer) -> Result<(), Failure> {
+    let answer = &hex::decode(&result.data).expect("it was encoded a moment ago")[..];
     let missed = |wanted: String, seen: String| {
         Err(Failure::new(
             ErrorType::ExpectationFailed,
@@ -35,6 +35,12 @@ pub fn judge(ecu: &str, expected: &UdsExpectation, answer: &[u8]) -> Result<(), 
             false => "",
         };
         return missed(format!("answer {}", shown(&data.to_string())), said + hint);
+    }
+    let number = result.number.unwrap_or(f64::NAN);
+    let low = expected.min.filter(|&min| number.is_nan() || number < min).map(|min| ("least", min));
+    let high = expected.max.filter(|&max| number.is_nan() || number > max).map(|max| ("most", max));
+    if let Some((side, bound)) = low.or(high) {
+        return missed(format!("answer at {side} {bound}"), format!("it answered {number}"));
     }
     let read = without_padding(value);
     if let Some(text) =

@@ -1,7 +1,7 @@
 //! What a virtual ECU holds and answers.
 
 use rigd_base::Written;
-use rigd_base::values::{Hex, Span};
+use rigd_base::values::{AddressRange, Hex, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,4 +43,28 @@ pub struct FixedAnswer {
     /// How long the ECU works on the request. It says response-pending meanwhile.
     #[serde(default)]
     pub delay: Span,
+}
+
+/// The one seed that a virtual ECU gives, and the key that unlocks it.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SecurityConfig {
+    /// The odd sub-function that asks for the seed. Default: `1`.
+    pub level: Option<u8>,
+    /// The seed, which is not all zeros.
+    pub seed: Hex,
+    /// The key. Downloads and erasing need it.
+    pub key: Hex,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FlashConfig {
+    /// Its addresses, such as `"0x10000..0x110000"`.
+    pub range: AddressRange,
+    /// The longest TransferData that it takes, with its first two bytes. Default: `4095`.
+    pub block_size: Option<u16>,
+    /// It takes a download in any session, and blocks longer than `block_size`.
+    #[serde(default)]
+    pub lenient: bool,
 }

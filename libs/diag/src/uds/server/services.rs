@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rigd_base::limits;
 
 use super::config::{DidConfig, DtcConfig};
+use super::programming::Programming;
 use super::{P2, P2_STAR};
 use crate::uds::dtc::{JUST_FAILED, TEST_FAILED};
 use crate::uds::service::{
@@ -28,14 +29,19 @@ struct Record {
 
 #[derive(Clone, Debug)]
 pub struct Services {
-    pub session: Session,
+    session: Session,
     pub reset_asked: bool,
     records: BTreeMap<Did, Record>,
     statuses: BTreeMap<Dtc, u8>,
+    programming: Programming,
 }
 
 impl Services {
-    pub fn new(dids: &BTreeMap<Did, DidConfig>, dtcs: &BTreeMap<Dtc, DtcConfig>) -> Self {
+    pub fn new(
+        dids: &BTreeMap<Did, DidConfig>,
+        dtcs: &BTreeMap<Dtc, DtcConfig>,
+        programming: Programming,
+    ) -> Self {
         let records = dids.iter().map(|(&did, config)| {
             (did, Record { value: config.bytes().to_vec(), writable: config.writable })
         });
@@ -44,11 +50,18 @@ impl Services {
             reset_asked: false,
             records: records.collect(),
             statuses: dtcs.iter().map(|(&code, config)| (code, config.status)).collect(),
+            programming,
         }
     }
 
     pub fn restart(&mut self) {
-        (self.session, self.reset_asked) = (Session::DEFAULT, false);
+        self.enter(Session::DEFAULT);
+        self.reset_asked = false;
+    }
+
+    pub fn enter(&mut self, session: Session) {
+        self.session = session;
+        self.programming.lock();
     }
 
     pub fn report(&mut self, code: Dtc, failing: bool) {
@@ -60,12 +73,13 @@ impl Services {
     pub fn answer(&mut self, request: &[u8]) -> Result<Vec<u8>, Nrc> {
         let body = match (request[0], &request[1..]) {
             (SESSION_CONTROL, &[session @ 1..=4]) => {
-                self.session = Session(session);
+                self.enter(Session(session));
                 let (p2, p2_star) = (P2.as_millis() as u16, (P2_STAR.as_millis() / 10) as u16);
                 [&[session][..], &p2.to_be_bytes(), &p2_star.to_be_bytes()].concat()
             }
             (ECU_RESET, &[kind @ 1..=3]) => {
-                (self.session, self.reset_asked) = (Session::DEFAULT, true);
+                self.enter(Session::DEFAULT);
+                self.reset_asked = true;
                 vec![kind]
             }
             (TESTER_PRESENT, [0]) => vec![0],
@@ -89,7 +103,7 @@ impl Services {
                 SESSION_CONTROL | ECU_RESET | TESTER_PRESENT | WRITE_DATA | READ_DTCS | CLEAR_DTCS,
                 _,
             ) => return Err(Nrc::INCORRECT_LENGTH),
-            _ => return Err(Nrc::SERVICE_NOT_SUPPORTED),
+            (service, parameters) => self.programming.answer(service, parameters, self.session)?,
         };
         Ok([&[request[0] + POSITIVE], &body[..]].concat())
     }

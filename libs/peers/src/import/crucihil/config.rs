@@ -26,6 +26,8 @@ pub struct Rig {
     #[serde(default)]
     pub gpio: BTreeMap<Name, Line>,
     #[serde(default)]
+    pub ethernet: BTreeMap<String, Ethernet>,
+    #[serde(default)]
     pub ecus: BTreeMap<Name, Ecu>,
     #[serde(default)]
     pub uds: Uds,
@@ -88,8 +90,16 @@ pub struct Ecu {
     pub logical_address: u32,
     pub transport: String,
     pub can_interface: Option<String>,
+    pub doip_interface: Option<String>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// Only DoIP is carried over, so the keys for SOME/IP are not read.
+#[derive(Deserialize)]
+pub struct Ethernet {
+    pub ip: Option<String>,
+    pub doip_backend: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
