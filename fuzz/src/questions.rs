@@ -58,6 +58,6 @@ pub fn condition(bytes: &[u8]) {
     let mut finder = Finder::new(condition, stretch, 10);
     events.iter().for_each(|event| finder.note_gap(event));
     events.iter().for_each(|event| finder.see(event));
-    let found = finder.finish();
+    let found = finder.finish(stretch.to);
     assert!(found.held_for + found.unknown_for <= found.to - found.from + 1e-6, "{found:?}");
 }

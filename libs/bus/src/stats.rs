@@ -45,24 +45,25 @@ pub struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    /// `gaps` are all those of the stretch.
     pub fn new(
         rig: &'a RigFile,
         buses: impl IntoIterator<Item = (Name, Option<Bitrates>)>,
         stretch: Stretch,
-        gaps: &[Event],
     ) -> Self {
-        let tally = |(name, bitrates): (Name, _)| {
-            let mut blind = Blind::default();
-            for event in gaps.iter().filter(|event| event.concerns(&name)) {
-                if let Body::Gap(gap) = &event.body {
-                    blind.note(gap);
-                }
-            }
-            BusTally { name, blind, load: Load::new(stretch, bitrates), ids: BTreeMap::new() }
+        let tally = |(name, bitrates)| {
+            let (blind, ids) = Default::default();
+            BusTally { name, blind, load: Load::new(stretch, bitrates), ids }
         };
         let buses = buses.into_iter().map(tally).collect();
         Self { rig, stretch, buses, transfers: Reassembler::default(), ids: 0, uncounted: 0 }
+    }
+
+    /// A gap must be noted before the frames that came after it are shown.
+    pub fn note_gap(&mut self, event: &Event) {
+        let Body::Gap(gap) = &event.body else { return };
+        for bus in self.buses.iter_mut().filter(|bus| event.concerns(&bus.name)) {
+            bus.blind.note(gap);
+        }
     }
 
     /// A long J1939 message counts under its own id, besides the frames that have carried it.

@@ -2,10 +2,12 @@
 
 mod trigger;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use rigd_api::ops::CaptureExport;
+use rigd_api::ops::{CaptureExport, RigStatus};
 use rigd_api::stream::{Fired, Follow, Start};
+use rigd_base::progress::{Progress, Reporter};
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Backoff, ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
@@ -16,6 +18,8 @@ use crate::{Bench, Connection, EventStream};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A feed of the past reports its progress once it has taken so long.
+const LONG: Duration = Duration::from_millis(250);
 
 pub struct Feed {
     bench: Bench,
@@ -30,6 +34,8 @@ pub struct Feed {
     trigger: Option<Trigger>,
     /// This is set once the trigger has fired.
     fired: Option<Fired>,
+    /// The positions that were left when it first reported its progress.
+    to_read: Option<Range<Seq>>,
 }
 
 impl Feed {
@@ -63,6 +69,7 @@ impl Feed {
             end: None,
             trigger,
             fired: None,
+            to_read: None,
         })
     }
 
@@ -77,6 +84,7 @@ impl Feed {
     /// Gives what [`EventStream::next`] gives.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
         self.await_trigger().await?;
+        self.report_progress().await?;
         let mut events = self.stream.next().await?;
         if let Some((events, fired)) = events.as_mut().zip(self.fired.as_ref()) {
             events.retain(|event| fired.window.covers(event));
@@ -85,6 +93,24 @@ impl Feed {
             events.retain(|event| end.admits(event));
         }
         Ok(events)
+    }
+
+    async fn report_progress(&mut self) -> Result<(), Failure> {
+        let reporter = Reporter::current();
+        let is_of_the_past = self.request.duration == Some(Duration::ZERO);
+        if !(is_of_the_past && reporter.is_watched() && self.began.elapsed() > LONG) {
+            return Ok(());
+        }
+        let cursor = self.cursor();
+        let all = match (self.to_read.clone(), self.until) {
+            (Some(all), _) => all,
+            (None, Some(end)) => cursor..end,
+            (None, None) => cursor..self.bench.call(&RigStatus {}).await?.cursor,
+        };
+        let [done, total] = [cursor, all.end].map(|seq| seq.0.saturating_sub(all.start.0));
+        reporter.report(Progress { stage: "reading".to_owned(), done, total: Some(total) });
+        self.to_read = Some(all);
+        Ok(())
     }
 
     /// Turns into a feed of the trigger's window. If this is cancelled or fails after the firing,

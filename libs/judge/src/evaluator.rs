@@ -34,6 +34,14 @@ pub struct Change {
     pub cause: Cause,
 }
 
+impl Change {
+    /// Whether the truth that began at `began` rested on a signal that had stopped by then.
+    pub fn takes_back(self, began: MonoTime) -> bool {
+        matches!(self.cause, Cause::Stopped(last_frame) if last_frame < began)
+            && self.place.time <= began
+    }
+}
+
 /// It is told each change, and may ask the evaluator for the reason.
 pub type Listener<'a> = dyn FnMut(&Evaluator, Change) + 'a;
 
@@ -128,6 +136,11 @@ impl Evaluator {
     /// The longest time that one of its signals may take to come.
     pub fn longest_pause(&self) -> Duration {
         self.trackers.iter().map(Tracker::longest_pause).max().unwrap_or_default()
+    }
+
+    /// Whether none of the values that stand can yet turn out to have stopped before `time`.
+    pub fn is_sure_of(&self, time: MonoTime) -> bool {
+        self.trackers.iter().all(|tracker| tracker.is_sure_of(time))
     }
 
     /// A gap is recorded after it began. The sooner it is noted, the less is taken for known.

@@ -18,6 +18,7 @@ pub struct Finder {
     evaluator: Evaluator,
     stretch: Stretch,
     has_begun: bool,
+    has_ended: bool,
     tally: Tally,
 }
 
@@ -26,7 +27,13 @@ impl Finder {
     pub fn new(condition: Condition, stretch: Stretch, limit: usize) -> Self {
         let (condition, least) = condition.without_duration();
         let tally = Tally { least, limit, ..Tally::default() };
-        Self { evaluator: Evaluator::new(condition), stretch, has_begun: false, tally }
+        Self {
+            evaluator: Evaluator::new(condition),
+            stretch,
+            has_begun: false,
+            has_ended: false,
+            tally,
+        }
     }
 
     /// From how long before the stretch it wants to be shown the events.
@@ -34,7 +41,7 @@ impl Finder {
         self.evaluator.look_back()
     }
 
-    /// Every gap must be noted before the first event is shown.
+    /// A gap must be noted before the events that came after its beginning are shown.
     pub fn note_gap(&mut self, event: &Event) {
         self.evaluator.note_gap(event);
     }
@@ -48,7 +55,16 @@ impl Finder {
             self.begin();
             self.evaluator
                 .see(event, &mut |evaluator, change| self.tally.change(evaluator, change));
+        } else {
+            self.end();
+            self.evaluator.see(event, &mut self.tally.in_hindsight(to));
         }
+    }
+
+    /// Whether, after `event`, no signal can still turn out to have stopped within the stretch.
+    #[inline]
+    pub fn has_seen_enough(&self, event: &Event) -> bool {
+        self.has_ended && event.time > self.stretch.to.time + self.evaluator.longest_pause()
     }
 
     fn begin(&mut self) {
@@ -60,12 +76,22 @@ impl Finder {
         }
     }
 
-    /// Gives the result, but for its summary and its gaps.
-    pub fn finish(mut self) -> Matches {
-        self.begin();
+    fn end(&mut self) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.begin();
+            let tally = &mut self.tally;
+            let listener = &mut |evaluator: &Evaluator, change| tally.change(evaluator, change);
+            self.evaluator.advance(self.stretch.to, listener);
+            self.evaluator.finish(listener);
+        }
+    }
+
+    /// Gives the result, but for its summary and its gaps. It has been shown all before `last`, or
+    /// [enough](Self::has_seen_enough).
+    pub fn finish(mut self, last: Place) -> Matches {
+        self.end();
         let Self { mut evaluator, stretch: Stretch { from, to, .. }, mut tally, .. } = self;
-        evaluator.advance(to, &mut |evaluator, change| tally.change(evaluator, change));
-        evaluator.finish(&mut |evaluator, change| tally.change(evaluator, change));
+        evaluator.advance(last, &mut tally.in_hindsight(to));
         tally.end_phase(to, None);
         let allowed = evaluator.longest_pause().max(FIRST_FRAME);
         let first_end = tally.unknown.spans.first().map(|span| span.to);
@@ -139,6 +165,15 @@ struct Tally {
 }
 
 impl Tally {
+    /// Takes only the changes that are dated back to before `end`.
+    fn in_hindsight(&mut self, end: Place) -> impl FnMut(&Evaluator, Change) + '_ {
+        move |evaluator, change| {
+            if matches!(change.cause, Cause::Stopped(_)) && change.place.time < end.time {
+                self.change(evaluator, change);
+            }
+        }
+    }
+
     fn change(&mut self, evaluator: &Evaluator, mut change: Change) {
         if let Some(Phase { began, .. }) = &self.phase {
             // A change that is dated back may reach into the time before the stretch.
@@ -148,6 +183,9 @@ impl Tally {
         if before == Some(change.truth) {
             return;
         }
+        self.phase.take_if(|Phase { began, .. }| {
+            began.truth == Truth::True && change.takes_back(began.place.time)
+        });
         self.end_phase(change.place, Some(change.truth));
         let (doubt, words) = match change.truth {
             Truth::True if self.next.is_none() => (None, evaluator.evidence()),

@@ -76,6 +76,18 @@ pub fn keep_gap(gaps: &mut Vec<Event>, event: &Event) {
     gaps.push(event.clone());
 }
 
+/// Damage shows only to a read of what it has hit, so a read can meet a gap that the search for
+/// `gaps` has not. This adds such a one, and returns whether `event` is one.
+#[inline]
+pub fn keep_further_gap(gaps: &mut Vec<Event>, event: &Event) -> bool {
+    let is_further = matches!(event.body, Body::Gap(gap) if gap.cause == GapCause::NotKept)
+        && !gaps.iter().any(|known| known.resource == event.resource && known.body == event.body);
+    if is_further {
+        keep_gap(gaps, event);
+    }
+    is_further
+}
+
 /// The gaps of one resource, in the order of their times, with those that touch made one.
 #[derive(Clone, Debug, Default)]
 pub struct Blind {

@@ -2,6 +2,7 @@
 
 mod bits;
 mod comparison;
+mod sampled;
 mod syntax;
 mod term;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use rigd_frames::{Name, Selection};
 
 pub use self::bits::Bits;
 pub use self::comparison::{Comparison, references};
+pub use self::sampled::Sampled;
 pub use self::syntax::Logic;
 pub use self::term::{Term, TermKind};
 use crate::file::RigFile;
@@ -41,7 +43,7 @@ impl Condition {
         Ok(Self { terms, logic })
     }
 
-    /// The buses and ports that it looks at.
+    /// The buses, ports and channels that it looks at.
     pub fn resources(&self) -> Vec<Name> {
         let mut names = Vec::from_iter(self.terms.iter().map(|term| term.resource.clone()));
         names.sort();

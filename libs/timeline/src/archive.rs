@@ -1,5 +1,6 @@
 //! The folder of segments. Each is named for its first position, so that finding one opens no file.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind::{InvalidData, NotFound};
 use std::io::{self, ErrorKind};
@@ -25,6 +26,9 @@ pub struct Archive {
     /// How often segments have been replaced. A reader holds this, so as not to look for an event in
     /// one segment while it moves to another.
     replacements: RwLock<u64>,
+    /// The segments in whose damage a time was looked for. Such a time has only the position at which
+    /// the damage begins, so every reader must meet a hole there, even if its own columns are sound.
+    damaged: RwLock<BTreeSet<Seq>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +74,8 @@ struct Place {
     successor: Option<Seq>,
     recording: Recording,
     plan: Plan,
+    /// Whether the plan leaves anything out.
+    is_narrow: bool,
     chunk: usize,
 }
 
@@ -92,11 +98,11 @@ impl Place {
                 continue;
             };
             // Whoever joins a thinned chunk midway must be able to find its holes.
-            let is_selected = self.recording.has_columns()
-                && !(extent.first < span.start && events.iter().any(is_marker));
+            let is_selected =
+                self.is_narrow && !(extent.first < span.start && events.iter().any(is_marker));
             if is_selected {
                 extent = self.add_following(extent, span.end, events)?;
-            } else if self.recording.has_columns() {
+            } else if self.is_narrow {
                 let Some(all) = sound_chunk(&self.recording, self.chunk - 1)? else { continue };
                 (extent, *events) = (Extent::of(&all[0], &all[all.len() - 1]), all);
                 if extent.end <= span.start {
@@ -137,7 +143,8 @@ impl Place {
 impl Archive {
     /// Lists the segments, and repairs those that a crash left torn. Other files are left alone.
     pub fn open(folder: PathBuf) -> Self {
-        let archive = Self { segments: Store::new(folder), replacements: RwLock::default() };
+        let (replacements, damaged) = Default::default();
+        let archive = Self { segments: Store::new(folder), replacements, damaged };
         for (name, _) in store::list_files(archive.folder()) {
             let first = name.strip_suffix(".mcap").and_then(|stem| stem.parse().ok()).map(Seq);
             if let Some(first) = first.filter(|&first| segment_name(first) == name) {
@@ -273,17 +280,16 @@ impl Archive {
             let mut extents = (0..recording.chunks()).map(|chunk| extent_of(&recording, chunk));
             Ok(extents.find_map(Result::transpose).transpose()?.map(begins_before))
         })?;
-        let Some(recording) =
-            found.map(|index| self.recording(names[index])).transpose()?.flatten()
-        else {
-            return Ok(Seq::FIRST);
-        };
+        let Some(segment) = found.map(|index| names[index]) else { return Ok(Seq::FIRST) };
+        let Some(recording) = self.recording(segment)? else { return Ok(Seq::FIRST) };
         let chunk = chunk_where(&recording, begins_before)?;
-        let Some(events) = last_sound(&recording, chunk)? else {
-            return Ok(names[found.unwrap_or(0)]);
-        };
+        let events = last_sound(&recording, chunk)?.unwrap_or_default();
+        let sound_until = events.last().map_or(segment, Event::end);
+        if recording.listed_extent(chunk).is_some_and(|listed| listed.end > sound_until) {
+            self.damaged.write().insert(segment);
+        }
         let before = events.iter().take_while(|event| event.time < time).last();
-        Ok(before.map_or(events[0].seq, Event::end))
+        Ok(before.map(Event::end).or(events.first().map(|event| event.seq)).unwrap_or(segment))
     }
 
     /// Reads from the first sound chunk that has anything in `span` or after it. `spare` lends its
@@ -346,9 +352,10 @@ impl Archive {
             let successor = self.segment_after(Bound::Excluded(segment));
             if let Some(recording) = self.recording(segment)? {
                 // A chunk of format 1 can have a hole inside, which only all its events show.
+                let is_narrow = recording.has_columns() && !self.damaged.read().contains(&segment);
                 let all = Selection::all();
-                let plan = recording.plan(if recording.has_columns() { selection } else { &all });
-                return Ok(Some(Place { successor, recording, plan, chunk: 0 }));
+                let plan = recording.plan(if is_narrow { selection } else { &all });
+                return Ok(Some(Place { successor, recording, plan, is_narrow, chunk: 0 }));
             }
             from = successor;
         }

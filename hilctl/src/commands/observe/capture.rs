@@ -211,7 +211,10 @@ async fn capture(
     let transcript = Transcript::new(format, catalog, args.ids.clone(), args.count);
     let mut capture =
         Capture { feed, reconnect_timeout: args.reconnect_timeout(source), transcript, sink };
-    let outcome = capture.copy(stop).await;
+    let outcome = match args.file() {
+        Some(_) => output::with_progress(capture.copy(stop)).await,
+        None => capture.copy(stop).await,
+    };
     if let (Ok(Ended::Interrupted), Events::Feed(feed)) = (&outcome, &capture.feed) {
         let cursor = feed.cursor();
         output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));

@@ -174,8 +174,8 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
     gaps.iter().for_each(|gap| output::warn(&gap.to_string()));
     if !buses.is_empty() {
         let follow = Follow { resources: buses, start, duration };
-        draw(past.events(args.span.bounds(), follow, &ids, None).await?, &mut traces, &mut gaps)
-            .await?;
+        let events = past.events(args.span.bounds(), follow, &ids, None).await?;
+        output::with_progress(draw(events, &mut traces, &mut gaps)).await?;
     }
     past.hide_progress();
     write(&traces.finish(source), render, out)?;

@@ -10,8 +10,8 @@ use rigd_api::view::caveats;
 use rigd_base::text::counted;
 use rigd_base::{Failure, limits};
 use rigd_frames::stored::Schema;
-use rigd_frames::{Body, ChannelValue, Event, Selection};
-use rigd_judge::stretch::Stretch;
+use rigd_frames::{Body, Event, Selection};
+use rigd_judge::stretch::{Stretch, keep_further_gap};
 
 use super::source::{Past, listed};
 
@@ -26,12 +26,14 @@ pub async fn channel_history(
 ) -> Result<ChannelPoints, Failure> {
     let (channel, most) = (&request.channel, request.last_n.unwrap_or(limits::CHANNEL_POINTS));
     let (resources, mut changes) = (std::slice::from_ref(channel), VecDeque::new());
+    let mut gaps = match &stretch {
+        Some(stretch) => past.gaps(resources, stretch.from, Duration::ZERO).await?,
+        None => Vec::new(),
+    };
     let mut keep = |event: &Event| {
+        keep_further_gap(&mut gaps, event);
         if let Body::Channel(change) = &event.body {
-            let value = Some(match change.value {
-                ChannelValue::Switch(on) => f64::from(on),
-                ChannelValue::Number(number) => number,
-            });
+            let value = Some(change.value.as_number());
             let (timestamp, unit) = (event.wall_time().as_secs_f64(), change.unit.clone());
             if changes.len() == most {
                 changes.pop_front();
@@ -40,12 +42,11 @@ pub async fn channel_history(
         }
         ControlFlow::Continue(())
     };
-    let mut gaps = Vec::new();
     if let Some(stretch) = &stretch {
         let selection = Selection::of(resources).kinds(&[Schema::Channel]);
         past.read(selection, stretch, Duration::ZERO, &mut keep).await?;
-        gaps = listed(&past.gaps(resources, stretch.from, Duration::ZERO).await?, stretch);
     }
+    let gaps = stretch.map(|stretch| listed(&gaps, &stretch)).unwrap_or_default();
     points.extend(changes);
     points.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
     points.drain(..points.len().saturating_sub(most));

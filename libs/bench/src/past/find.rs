@@ -10,6 +10,7 @@ use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_frames::{Event, Selection};
 use rigd_judge::find::Finder;
+use rigd_judge::stretch::{Stretch, keep_further_gap};
 use rigd_rigfile::condition::{Condition, TermKind};
 
 use super::source::{Past, Source, listed};
@@ -32,15 +33,24 @@ pub async fn find(
         past.locate(Bounds { from: request.from, to: request.to }, None, &resources).await?;
     let mut finder = Finder::new(condition, stretch, request.limit.unwrap_or(DEFAULT_MATCHES));
     let lead = finder.look_back();
-    let gaps = past.gaps(&resources, stretch.from, lead).await?;
+    let mut gaps = past.gaps(&resources, stretch.from, lead).await?;
     gaps.iter().for_each(|gap| finder.note_gap(gap));
     let mut see = |event: &Event| {
+        if keep_further_gap(&mut gaps, event) {
+            finder.note_gap(event);
+        }
         finder.see(event);
-        ControlFlow::Continue(())
+        if finder.has_seen_enough(event) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
-    past.read(selection, &stretch, lead, &mut see).await?;
+    // Only what comes after the span shows whether a signal had stopped by its end.
+    let last = if request.to.is_some() { past.extent(&resources).await?.last } else { stretch.to };
+    past.read(selection, &Stretch { to: last, ..stretch }, lead, &mut see).await?;
 
-    let mut found = Matches { gaps: listed(&gaps, &stretch), ..finder.finish() };
+    let mut found = Matches { gaps: listed(&gaps, &stretch), ..finder.finish(last) };
     for why in hidden {
         found.unknown.insert(0, UnknownSpan { from: found.from, to: found.to, why });
         found.unknown_for = stretch.length().as_secs_f64();

@@ -42,7 +42,7 @@ pub trait Past: Sync {
     async fn place(&self, moment: Exact, extent: &Extent) -> Result<Place, Failure>;
 
     /// At least the gaps of `resources` that reach `lead` before `from` or later, wherever they
-    /// were recorded.
+    /// were recorded. A [`Self::read`] can meet [more](rigd_judge::stretch::keep_further_gap).
     async fn gaps(
         &self,
         resources: &[Name],

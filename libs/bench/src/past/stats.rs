@@ -12,7 +12,7 @@ use rigd_base::{Failure, limits};
 use rigd_bus::stats::{Bitrates, Counted, Counter, differences};
 use rigd_frames::stored::Schema;
 use rigd_frames::{CanFrame, Event, Name, Selection, j1939};
-use rigd_judge::stretch::Stretch;
+use rigd_judge::stretch::{Stretch, keep_further_gap};
 use rigd_rigfile::ResourceKind;
 
 use super::source::{Source, listed};
@@ -107,7 +107,7 @@ async fn count(
     stretch: Stretch,
     Source { past, rig, links }: &Source<'_>,
 ) -> Result<(Counted, Vec<GapView>), Failure> {
-    let gaps = past.gaps(buses, stretch.from, Duration::ZERO).await?;
+    let mut gaps = past.gaps(buses, stretch.from, Duration::ZERO).await?;
     let with_bitrates = |bus: &Name| {
         let bitrates = match links.get(bus) {
             Some(link) => Bitrates::new(link.bitrate, link.data_bitrate),
@@ -115,7 +115,8 @@ async fn count(
         };
         (bus.clone(), bitrates)
     };
-    let mut counter = Counter::new(rig, buses.iter().map(with_bitrates), stretch, &gaps);
+    let mut counter = Counter::new(rig, buses.iter().map(with_bitrates), stretch);
+    gaps.iter().for_each(|gap| counter.note_gap(gap));
     let ids = request.ids.clone();
     let selection = Selection::of(buses).kinds(&[Schema::Can]);
     let selection = selection.headers(move |frame| {
@@ -123,6 +124,9 @@ async fn count(
     });
     let is_asked = |frame: &CanFrame| IdFilter::any_selects(&request.ids, frame);
     let mut see = |event: &Event| {
+        if keep_further_gap(&mut gaps, event) {
+            counter.note_gap(event);
+        }
         counter.see(event, &is_asked);
         ControlFlow::Continue(())
     };

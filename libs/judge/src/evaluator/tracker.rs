@@ -103,6 +103,7 @@ impl Tracker {
     pub fn new(term: Term) -> Self {
         let (pace, search) = match &term.kind {
             TermKind::Signal(comparison) => (comparison.reader.pace(), None),
+            TermKind::Sampled(sampled) => (Pace::new(Some(sampled.period), 1), None),
             TermKind::Text(pattern) => {
                 (Pace::default(), Some(Box::new(Search::new(pattern.clone()))))
             }
@@ -130,6 +131,11 @@ impl Tracker {
     pub fn longest_pause(&self) -> Duration {
         let paces = self.senders.iter().map(|sender| &sender.pace);
         paces.map(Pace::longest_pause_so_far).max().unwrap_or_default()
+    }
+
+    pub fn is_sure_of(&self, time: MonoTime) -> bool {
+        let can_stop = |it: &&Sender| it.value.is_some() && it.pace.fresh_until().is_some();
+        self.senders.iter().filter(can_stop).all(|it| it.pace.last_heard() >= Some(time))
     }
 
     pub fn truth(&self) -> Truth {
@@ -236,6 +242,11 @@ impl Tracker {
                 let verdict = bits.value_in(pdu.data).map(verdict);
                 return self.hear((pdu.origin == Origin::Rig, None), verdict, now);
             }
+            (TermKind::Sampled(sampled), Body::Channel(change)) => {
+                let value = change.value.as_number();
+                let verdict = (Value::Float(value), sampled.holds_for(value));
+                return self.hear((false, None), Some(verdict), now);
+            }
             (TermKind::Frame { ids, data }, Body::Can { frame, .. }) => {
                 IdFilter::any_selects(&[*ids], frame)
                     && data.as_ref().is_none_or(|data| data.matches(frame.data()))
@@ -335,6 +346,9 @@ impl Tracker {
             return self.instant_in_words();
         };
         let signal = match kind {
+            TermKind::Sampled(it) => {
+                return format!("{subject} was {value} {}", it.unit).trim_end().to_owned();
+            }
             TermKind::Signal(it) => it.reader.signal().map(|signal| (it.reader.message(), signal)),
             _ => None,
         };

@@ -3,7 +3,7 @@
 use rigd_frames::{Event, MonoTime, Seq, WallOffset};
 use rigd_rigfile::condition::Condition;
 
-use crate::evaluator::{Change, Evaluator, Listener, Truth};
+use crate::evaluator::{Cause, Change, Evaluator, Listener, Truth};
 use crate::stretch::Place;
 
 /// Where a condition became true.
@@ -19,11 +19,13 @@ pub struct Firing {
 pub struct Detector {
     evaluator: Evaluator,
     is_armed: bool,
+    /// A duration was reached. It waits for the next frames to show that its signals still came.
+    unsure: Option<Firing>,
 }
 
 impl Detector {
     pub fn new(condition: Condition) -> Self {
-        Self { evaluator: Evaluator::new(condition), is_armed: true }
+        Self { evaluator: Evaluator::new(condition), is_armed: true, unsure: None }
     }
 
     pub fn note_gap(&mut self, event: &Event) {
@@ -43,6 +45,7 @@ impl Detector {
     /// Tells that no more events will be shown.
     pub fn finish(&mut self, firings: &mut Vec<Firing>) {
         self.listen(firings, |evaluator, listener| evaluator.finish(listener));
+        firings.extend(self.unsure.take());
     }
 
     fn listen(
@@ -50,8 +53,12 @@ impl Detector {
         firings: &mut Vec<Firing>,
         step: impl FnOnce(&mut Evaluator, &mut Listener<'_>),
     ) {
-        let Self { evaluator, is_armed } = self;
-        step(evaluator, &mut |evaluator, Change { truth, place, cause }| {
+        let Self { evaluator, is_armed, unsure } = self;
+        step(evaluator, &mut |evaluator, change @ Change { truth, place, cause }| {
+            match unsure.take() {
+                Some(firing) if change.takes_back(firing.time) => *is_armed = true,
+                firing => firings.extend(firing),
+            }
             if truth != Truth::True {
                 // In a gap, each frame or text is an event of its own, and a value is not.
                 *is_armed |= truth == Truth::False || evaluator.is_of_instants();
@@ -59,9 +66,14 @@ impl Detector {
                 let Place { seq, time, wall_offset } = place;
                 // One read fires once, however many matches it has.
                 if firings.last().is_none_or(|last| (last.seq, last.time) != (seq, time)) {
-                    firings.push(Firing { seq, time, wall_offset, on: evaluator.evidence() });
+                    let firing = Firing { seq, time, wall_offset, on: evaluator.evidence() };
+                    match cause {
+                        Cause::Time => *unsure = Some(firing),
+                        _ => firings.push(firing),
+                    }
                 }
             }
         });
+        firings.extend(unsure.take_if(|firing| evaluator.is_sure_of(firing.time)));
     }
 }

@@ -1,9 +1,13 @@
+use std::path::Path;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rigd_frames::{
-    Body, CanFrame, CanId, Event, FrameFormat, Gap, GapCause, MonoTime, Origin, Seq, WallOffset,
+    Body, CanFrame, CanId, ChannelChange, ChannelValue, Event, FrameFormat, Gap, GapCause,
+    MonoTime, Origin, Seq, WallOffset,
 };
 use rigd_judge::trigger::Detector;
+use rigd_rigfile::RigFile;
 use rigd_rigfile::condition::Condition;
 
 use crate::DEMO;
@@ -12,7 +16,11 @@ use crate::DEMO;
 fn fired(condition: &str, events: &[(&str, Body)]) -> Vec<u64> {
     let mut rig = DEMO.clone();
     rig.can.insert("can1".parse().unwrap(), Default::default());
-    let mut detector = Detector::new(Condition::parse(condition, &rig).unwrap());
+    fired_on(&rig, condition, events)
+}
+
+fn fired_on(rig: &RigFile, condition: &str, events: &[(&str, Body)]) -> Vec<u64> {
+    let mut detector = Detector::new(Condition::parse(condition, rig).unwrap());
     let mut firings = Vec::new();
     for (index, (resource, body)) in (0..).zip(events) {
         let event = Event {
@@ -83,6 +91,29 @@ fn a_duration_fires_when_it_is_reached_and_a_gap_begins_it_anew() {
     let mut broken = events.clone();
     broken[5].1 = Body::Gap(Gap { cause: GapCause::SocketOverflow, from, to, lost: None });
     assert!(fired("Lamp.Mode == On for 2500us", &broken).is_empty());
+}
+
+#[test]
+fn a_duration_is_not_reached_by_a_signal_that_has_stopped() {
+    let on = ("can0", frame(0x100, FrameFormat::Classic, &[0; 8]));
+    let bits = |count| [vec![on.clone(); count], vec![said("."); 50]].concat();
+    assert!(fired("can0:0x100[0] == 0 for 9500us", &bits(10)).is_empty());
+    assert_eq!(fired("can0:0x100[0] == 0 for 9500us", &bits(11)), [10]);
+}
+
+#[test]
+fn a_sampled_variable_is_compared_as_a_signal_is() {
+    let sample = |steps: f64| {
+        let (value, origin) = (ChannelValue::Number(steps * 0.1), Origin::Device);
+        ("mcu.heat", Body::Channel(ChannelChange { value, unit: None, origin }.into()))
+    };
+    let events = [sample(2.0), sample(3.0), said("!"), sample(4.0), said("!"), sample(3.0)];
+    let text = "uart.console.driver = 'virtual'
+        target.mcu.driver = 'virtual'
+        target.mcu.channels.heat = { variable = 'heat', scale = 0.1, unit = 'W' }";
+    let rig = RigFile::parse(text, Path::new("rig.toml")).unwrap();
+    assert_eq!(fired_on(&rig, "mcu.heat == 0.3 W", &events), [1, 5]);
+    assert_eq!(fired_on(&rig, "mcu.heat > 0.3 and console ~ !", &events), [4]);
 }
 
 #[test]

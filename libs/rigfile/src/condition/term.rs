@@ -1,4 +1,4 @@
-//! The smallest part of a condition, which looks at one bus or port.
+//! The smallest part of a condition, which looks at one bus, port or channel.
 
 use rigd_base::pattern::Pattern;
 use rigd_base::text::{printable, shortened};
@@ -9,6 +9,7 @@ use rigd_frames::{FrameFormat, Name, Selection};
 
 use super::bits::Bits;
 use super::comparison::Comparison;
+use super::sampled::Sampled;
 use super::syntax::after;
 use super::words::{FORMS, OPERATOR_STARTS, malformed, unquoted};
 use crate::file::RigFile;
@@ -28,6 +29,7 @@ pub struct Term {
 pub enum TermKind {
     Signal(Box<Comparison>),
     Bits(Bits),
+    Sampled(Sampled),
     Frame { ids: IdFilter, data: Option<BytePattern> },
     ErrorFrame,
     Text(Pattern),
@@ -46,6 +48,12 @@ impl Term {
             let port = resource(subject, ResourceKind::Uart, rig)?;
             let pattern = Pattern::new("the pattern", unquoted(pattern))?;
             return Ok(vec![on(&port, &port, TermKind::Text(pattern))]);
+        }
+        if let Some((channel, _)) = rig.channels.get_key_value(subject.trim())
+            && rig.catalog.signal(None, channel).is_err()
+        {
+            let sampled = Sampled::parse(rig, channel, test)?;
+            return Ok(vec![on(channel, channel, TermKind::Sampled(sampled))]);
         }
         // A colon also parts an id from its mask, and the bytes of a frame.
         let is_bus = |name: &str| {
@@ -89,7 +97,7 @@ impl Term {
 
     /// Whether it is something that happens, as opposed to a value that stands until the next.
     pub const fn is_instant(&self) -> bool {
-        !matches!(self.kind, TermKind::Signal(_) | TermKind::Bits(_))
+        !matches!(self.kind, TermKind::Signal(_) | TermKind::Bits(_) | TermKind::Sampled(_))
     }
 
     pub(super) fn selection(&self) -> Selection {
@@ -101,6 +109,7 @@ impl Term {
                 of(Schema::Can).headers(move |frame| IdFilter::any_selects(&[ids], frame))
             }
             TermKind::ErrorFrame => of(Schema::Can).headers(|it| it.format() == FrameFormat::Error),
+            TermKind::Sampled(_) => of(Schema::Channel),
             TermKind::Text(_) => of(Schema::Uart),
         }
     }

@@ -18,7 +18,7 @@ use rigd_frames::stored::Schema;
 use rigd_frames::{
     Body, Event, FrameFormat, MonoTime, Name, Origin, Selection, WallOffset, WallTime,
 };
-use rigd_judge::stretch::{Place, Stretch};
+use rigd_judge::stretch::{Place, Stretch, keep_further_gap};
 use rigd_rigfile::RigFile;
 
 use self::followed::{Followed, WIDEST_MARGIN};
@@ -67,12 +67,13 @@ pub async fn overview(request: &GetOverview, source: &Source<'_>) -> Result<Over
         past.read(lasting, &Stretch { to: from, ..span }, back, &mut recall).await?;
     }
     let selection = seen.selection();
+    let mut gaps = past.gaps(&[], from, Duration::ZERO).await?;
     let mut observe = |event: &Event| {
+        keep_further_gap(&mut gaps, event);
         seen.observe(event);
         ControlFlow::Continue(())
     };
     past.read(selection, &span, WIDEST_MARGIN, &mut observe).await?;
-    let mut gaps = past.gaps(&[], from, Duration::ZERO).await?;
     gaps.iter_mut().for_each(|gap| gap.wall_offset = from.wall_offset);
     let gaps = past::listed(&gaps, &span);
 

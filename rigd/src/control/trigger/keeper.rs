@@ -46,7 +46,9 @@ pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
     };
     now.resources() == before.resources()
         && now.terms.iter().all(|Term { resource: bus, kind, .. }| {
-            let TermKind::Signal(signal) = kind else { return true };
+            let TermKind::Signal(signal) = kind else {
+                return file.sampled(bus) == earlier.sampled(bus);
+            };
             let message = signal.reader.message();
             file.catalog.of(bus) == earlier.catalog.of(bus)
                 && file.protection(bus, message) == earlier.protection(bus, message)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use rigd_frames::{
     WallOffset,
 };
 use rigd_logfiles::recording::{ColumnWriter, Recording};
-use rigd_testkit::{Bench, Daemon, column, count, items, wait_until, workspace};
+use rigd_testkit::{Bench, Daemon, column, count, float, items, wait_until, workspace};
 use serde_json::json;
 
 use crate::support::{QUIET_RIG, send};
@@ -94,6 +95,47 @@ fn a_segment_of_format_1_is_indexed_with_all_its_events_and_so_is_one_whose_inde
     daemon.restart();
     wait_for_index(&segment);
     assert_eq!(events_in(&segment), events);
+}
+
+#[test]
+fn damage_to_one_column_is_a_gap_to_whoever_misses_frames_by_it() {
+    const FRAMES: u64 = 100_000;
+    let bench = Bench::new("can.can0.driver = 'virtual'");
+    let (segment, resource) = (segment_path(&bench, 0), "can0".parse::<Name>().unwrap());
+    let mut writer = ColumnWriter::new(File::create(&segment).unwrap(), BTreeMap::new()).unwrap();
+    // The noise of id 2 takes nearly all of the file, and id 1 comes each second.
+    for position in 0..FRAMES {
+        let id = CanId::new(if position % 1000 == 0 { 1 } else { 2 }, false).unwrap();
+        let noise = BuildHasherDefault::<DefaultHasher>::default().hash_one(position);
+        let frame = CanFrame::new(id, FrameFormat::Classic, &noise.to_le_bytes()).unwrap();
+        let (seq, time) = (Seq(position), MonoTime::from_micros(1000 * position as i64));
+        let wall_offset = WallOffset::from_micros(1_700_000_000_000_000);
+        let (resource, body) = (resource.clone(), Body::Can { frame, origin: Origin::Device });
+        writer.write(&Event { seq, time, wall_offset, resource, body }).unwrap();
+    }
+    writer.finish().unwrap();
+    let mut bytes = fs::read(&segment).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(&segment, bytes).unwrap();
+
+    let daemon = bench.start();
+    let until = |tool: &str, seconds: f64, mut arguments: serde_json::Value| {
+        arguments["from"] = "cursor:0".into();
+        arguments["to"] = format!("{seconds:.6}").into();
+        let reply = daemon.ok(tool, arguments);
+        assert_eq!(column(items(&reply["gaps"]), "cause"), json!(["not_kept"]), "{reply}");
+        reply
+    };
+    let end = 1_700_000_099.5;
+    assert_eq!(until("find", end, json!({"condition": "not id 0x2 for 1s"}))["count"], 0);
+    let counted = until("stats", end, json!({}));
+    assert_eq!(counted["ids"][1]["jitter"], 0.001, "{counted}");
+
+    // The column of id 1 is sound, but no position is known for a time within the damage.
+    let within = float(&counted["gaps"][0]["from"]) + 2.0;
+    until("can_read", within, json!({"bus": "can0", "ids": [1]}));
+    until("find", within, json!({"condition": "id 0x1"}));
 }
 
 #[test]

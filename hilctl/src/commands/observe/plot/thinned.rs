@@ -34,7 +34,8 @@ pub async fn read(
     span: &LocatedSpan,
     traces: &mut Traces<'_>,
 ) -> Result<Vec<GapView>> {
-    let to = Some(Moment::cursor(span.end_cursor));
+    // A cursor cannot tell how far into a gap the span reaches.
+    let to = Some(Moment::at(wall_time(span.to)));
     let (cursor, kinds) = (Some(span.cursor), vec![EventKind::Clock]);
     let steps = Timeline { cursor, to, kinds, limit: Some(1), ..Timeline::default() };
     let steps = bench.call(&steps).await?;

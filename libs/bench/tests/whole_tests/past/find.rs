@@ -136,8 +136,7 @@ fn phases(formula: &Formula, world: &World, (from, to): (i64, i64)) -> Vec<(i64,
     let truths = formula.truths(world);
     let terms = Vec::from_iter(formula.terms().into_iter().map(|term| (term, term.truths(world))));
     let (mut starts, mut known_until) = (vec![(from, truths[4 * from as usize])], 0);
-    for (index, now @ (ms, part)) in moments().enumerate().skip(1).take_while(|(_, now)| now.0 < to)
-    {
+    for (index, now @ (ms, part)) in moments().enumerate().skip(1) {
         let changed = Vec::from_iter(terms.iter().filter(|(_, all)| all[index] != all[index - 1]));
         let is_new = truths[index] != truths[index - 1];
         let stopped =
@@ -145,12 +144,18 @@ fn phases(formula: &Formula, world: &World, (from, to): (i64, i64)) -> Vec<(i64,
                 Formula::Above { id } => Some(world.latest(*id, now)?.0),
                 _ => None,
             });
-        match stopped.max() {
+        let stopped = stopped.max();
+        match stopped {
             Some(last_frame) => known_until = last_frame.max(known_until),
             None if is_new || !changed.is_empty() => known_until = ms,
             None => {}
         }
-        if is_new && now > (from, Part::Before) {
+        if is_new && now > (from, Part::Before) && known_until < to {
+            // What became true only after a signal's last frame was never seen to be so.
+            let (began, truth) = starts.last_mut().unwrap();
+            if stopped.is_some_and(|last_frame| last_frame < *began && known_until <= *began) {
+                truth.take_if(|is_true| *is_true);
+            }
             starts.push((known_until.max(from), truths[index]));
         }
     }
