@@ -13,6 +13,7 @@ mod metrics;
 mod placement;
 mod pool;
 mod queries;
+mod retention;
 mod revocations;
 mod running;
 mod schedules;
@@ -53,7 +54,17 @@ struct Fleet {
 
 /// Runs until it is dropped, or until the journal fails and has to be read again.
 pub async fn lead(leader: Leader) -> Result<(), Failure> {
-    let Leader { jetstream, replicas, folder, metrics, lab, members, presence, mut users } = leader;
+    let Leader {
+        jetstream,
+        replicas,
+        folder,
+        metrics,
+        keep_files,
+        lab,
+        members,
+        presence,
+        mut users,
+    } = leader;
     let files = Files::open(&jetstream, replicas).await?;
     let journal = Journal::open(jetstream, replicas, files.clone()).await?;
     let (store, writer) = Store::open(journal, files.clone(), folder.join("view")).await?;
@@ -68,6 +79,7 @@ pub async fn lead(leader: Leader) -> Result<(), Failure> {
     };
     let _ends_the_tasks = fleet.leading.clone().drop_guard();
     fleet.resume();
+    fleet.spawn(fleet.clone().delete_artifacts_after(keep_files));
     if let Some(address) = metrics {
         let warn = move |cause| log::warn!("cannot serve the metrics on {address}: {cause}");
         fleet.spawn(metrics::serve(fleet.clone(), address).unwrap_or_else(warn));

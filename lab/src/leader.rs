@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use async_nats::jetstream::Context;
 use rigd_api::ops::BenchState;
@@ -20,6 +21,8 @@ pub struct Leader {
     /// This is the node's own folder.
     pub folder: PathBuf,
     pub metrics: Option<SocketAddr>,
+    /// An artifact that nothing needs is kept for this long.
+    pub keep_files: Duration,
     /// This reaches any bench, as the lab itself or as any user.
     pub lab: LabClient,
     pub members: watch::Receiver<Members>,

@@ -13,6 +13,7 @@ use std::slice;
 use std::time::Duration;
 
 use log::{info, warn};
+use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_lab::{Lab, LabFile};
 use tokio::time::{Instant, sleep};
@@ -40,6 +41,10 @@ pub struct Options {
     /// While this node leads, serve Prometheus metrics at http://ADDRESS/metrics, with no key.
     #[arg(long, value_name = "ADDRESS")]
     metrics: Option<SocketAddr>,
+
+    /// Keep firmware that no queued run, schedule or stored suite needs for this long [default: 24h]
+    #[arg(long, value_name = "DURATION")]
+    keep_files: Option<Span>,
 }
 
 pub async fn serve(
@@ -57,14 +62,13 @@ pub async fn serve(
         server.has_started();
         info!("{} serves the lab at {}", node.name, node.address);
         let access = Access::new(folder, node, &server, &lab, members);
-        let metrics = options.metrics;
         let candidate = Candidate {
             folder,
             node,
             server: &server,
             lab: &lab,
             members: access.members(),
-            metrics,
+            options,
         };
         tokio::select! {
             failed = access.keep() => failed,

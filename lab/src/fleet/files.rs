@@ -1,17 +1,21 @@
 //! JetStream's object store. It has firmware and large suites by their hashes, and the journal's files.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use async_nats::jetstream::Context;
 use async_nats::jetstream::object_store::{
-    Config, InfoErrorKind, Object, ObjectMetadata, ObjectStore,
+    InfoErrorKind, Object, ObjectInfo, ObjectMetadata, ObjectStore,
 };
+use async_nats::jetstream::{Context, stream};
+use futures::TryStreamExt;
 use rigd_api::ops::{ArtifactId, ArtifactUpload, Uploaded};
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_history::sha256;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 /// Repeats a request that may safely be repeated, while it gets no answer. After the loss of a node,
@@ -36,7 +40,12 @@ pub fn unavailable(cause: impl Display) -> Failure {
 }
 
 #[derive(Clone)]
-pub struct Files(ObjectStore);
+pub struct Files {
+    store: ObjectStore,
+    /// When this leader was last asked for each artifact. It is locked while one is deleted, so
+    /// whoever is told that the lab has an artifact can still use it.
+    asked_at: Arc<Mutex<HashMap<String, SystemTime>>>,
+}
 
 /// The pieces of a file that one connection has sent so far.
 #[derive(Default)]
@@ -47,15 +56,21 @@ pub struct Upload {
 
 impl Files {
     pub async fn open(jetstream: &Context, replicas: usize) -> Result<Self, Failure> {
-        let config =
-            &Config { bucket: "files".into(), num_replicas: replicas, ..Config::default() };
-        let open = || async move {
-            match jetstream.get_object_store(&config.bucket).await {
-                Ok(store) => Ok(store),
-                Err(_) => jetstream.create_object_store(config.clone()).await.map_err(unavailable),
-            }
+        // This is the stream of an object store, but without direct reads. Those may be answered by
+        // a node that has yet to get what was just written.
+        let config = &stream::Config {
+            name: "OBJ_files".into(),
+            subjects: vec!["$O.files.C.>".into(), "$O.files.M.>".into()],
+            num_replicas: replicas,
+            discard: stream::DiscardPolicy::New,
+            allow_rollup: true,
+            ..stream::Config::default()
         };
-        until_answered(open).await.map(Self)
+        let open = || async move {
+            jetstream.get_or_create_stream(config.clone()).await.map_err(unavailable)?;
+            jetstream.get_object_store("files").await.map_err(unavailable)
+        };
+        Ok(Self { store: until_answered(open).await?, asked_at: Arc::default() })
     }
 
     /// `file_name` is what the user called it, by which a bench tells a raw binary.
@@ -66,12 +81,12 @@ impl Files {
         mut content: impl AsyncRead + Unpin,
     ) -> Result<(), Failure> {
         let about = ObjectMetadata { description: file_name.map(Into::into), ..name.into() };
-        self.0.put(about, &mut content).await.map(drop).map_err(unavailable)
+        self.store.put(about, &mut content).await.map(drop).map_err(unavailable)
     }
 
     pub async fn reader(&self, name: &str) -> Result<BufReader<Object>, Failure> {
         until_answered(|| async move {
-            let mut reader = BufReader::new(self.0.get(name).await.map_err(unavailable)?);
+            let mut reader = BufReader::new(self.store.get(name).await.map_err(unavailable)?);
             // The first read makes the consumer.
             reader.fill_buf().await.map_err(unavailable)?;
             Ok(reader)
@@ -85,12 +100,40 @@ impl Files {
         Ok(bytes)
     }
 
+    pub async fn list(&self) -> Result<Vec<ObjectInfo>, Failure> {
+        until_answered(|| async move {
+            self.store.list().await.map_err(unavailable)?.try_collect().await.map_err(unavailable)
+        })
+        .await
+    }
+
     pub async fn delete(&self, name: &str) -> Result<(), Failure> {
-        self.0.delete(name).await.map_err(unavailable)
+        self.store.delete(name).await.map_err(unavailable)
+    }
+
+    /// Deletes the artifacts that are not `needed`, and were neither stored nor asked for within `age`.
+    pub async fn delete_unused(
+        &self,
+        needed: &HashSet<ArtifactId>,
+        age: Duration,
+    ) -> Result<(), Failure> {
+        let is_recent = |time: SystemTime| time.elapsed().unwrap_or_default() < age;
+        self.asked_at.lock().await.retain(|_, time| is_recent(*time));
+        for ObjectInfo { name, modified, .. } in self.list().await? {
+            let asked_at = self.asked_at.lock().await;
+            let is_used =
+                asked_at.contains_key(&name) || modified.is_some_and(|time| is_recent(time.into()));
+            if !is_used && name.parse::<ArtifactId>().is_ok_and(|id| !needed.contains(&id)) {
+                self.delete(&name).await?;
+                log::info!("the unused artifact {name} is deleted");
+            }
+        }
+        Ok(())
     }
 
     async fn file_name(&self, id: ArtifactId) -> Result<Option<String>, Failure> {
-        match self.0.info(id.to_string()).await {
+        self.asked_at.lock().await.insert(id.to_string(), SystemTime::now());
+        match self.store.info(id.to_string()).await {
             Ok(info) => Ok(info.description.filter(|_| !info.deleted)),
             Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
             Err(error) => Err(unavailable(error)),
@@ -100,7 +143,8 @@ impl Files {
     /// Gives an artifact's file name and content.
     pub async fn artifact(&self, id: ArtifactId) -> Result<(String, Vec<u8>), Failure> {
         let name = self.file_name(id).await?.ok_or_else(|| {
-            let remedy = "give hilctl the file's path, since what one bench has is not the lab's";
+            let remedy =
+                "give hilctl the file's path: only a bench has it, or it lay unused too long";
             Failure::new(
                 ErrorType::ArtifactNotFound,
                 format!("the lab has no artifact {id}"),

@@ -2,10 +2,10 @@
 
 use rigd_api::labels::{BENCH, HAS, Selector};
 use rigd_api::ops::{
-    CreateSchedule, CreateSuite, DryRun, HEALTH_PROJECT, LeaseToken, RunPart, RunStarted,
-    RunTestSuite, SuiteStored, TriggerRun,
+    CreateSchedule, CreateSuite, DryRun, LeaseToken, RunPart, RunStarted, RunTestSuite,
+    SuiteStored, TriggerRun,
 };
-use rigd_api::runs::{DEFAULT_PROJECT, RunId, SuiteFile, leaves_no_verdict};
+use rigd_api::runs::{DEFAULT_PROJECT, RunId, ScheduleId, SuiteFile, leaves_no_verdict};
 use rigd_base::text::{counted, printable};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_client::{Connection, upload};
@@ -58,6 +58,13 @@ impl Fleet {
         let (user, suite_name) = (user.clone(), suites.name());
         let order =
             Order { user, key: random_token(), request, suite_name, selector, borrowed: None };
+        if order.is_health_check() {
+            self.store.state.lock().check_triage(&order.user)?;
+            if order.request.shards.is_some_and(|shards| shards > 1) {
+                let summary = "a health suite judges one bench, so it cannot have --shards";
+                return Err(Failure::invalid_argument(summary, "run it on each, with --bench"));
+            }
+        }
 
         let mut refusal = None;
         let benches = self.pool.read(|placement| placement.connected(&demand_of(&order)));
@@ -74,8 +81,7 @@ impl Fleet {
     /// Connects to a bench as the order's user, and gives it the artifacts that the order names.
     pub(super) async fn provide(&self, order: &Order, bench: &Name) -> Result<Connection, Failure> {
         let mut connection = self.lab.bench_as(bench.clone(), order.user.clone()).connect().await?;
-        let RunTestSuite { files, firmware, .. } = &order.request;
-        for id in Vec::from_iter(files.iter().filter_map(|file| file.artifact).chain(*firmware)) {
+        for id in order.artifacts() {
             let (name, bytes) = self.files.artifact(id).await?;
             upload::bytes(&mut connection, &name, &bytes).await?;
         }
@@ -117,6 +123,7 @@ impl Fleet {
         user: &Name,
         request: RunTestSuite,
         lease: Option<LeaseToken>,
+        schedule: Option<ScheduleId>,
     ) -> Result<RunStarted, Failure> {
         let Checked { mut order, suites, dry_run } = self.check(user, request).await?;
         let demand = demand_of(&order);
@@ -138,7 +145,7 @@ impl Fleet {
         };
         let (wait, fleet) = (order.request.wait, self.clone());
         let queueing = self.finish(async move {
-            let entry = Entry::Submitted { order: Box::new(order), suites, plan };
+            let entry = Entry::Submitted { order: Box::new(order), suites, plan, schedule };
             let run: RunId =
                 serde_json::from_value(fleet.store.commit(entry).await?).expect("it is an id");
             fleet.carry_out(run);
@@ -179,10 +186,11 @@ impl Fleet {
         user: &Name,
         asked: TriggerRun,
         lease: Option<LeaseToken>,
+        schedule: Option<ScheduleId>,
     ) -> Result<RunStarted, Failure> {
         self.check_not_revoked(user)?;
         let request = self.kept(move |history| Submission::of_kept_suites(history, &asked)).await?;
-        self.submit(user, request, lease).await
+        self.submit(user, request, lease, schedule).await
     }
 
     pub(super) async fn store_suite(
@@ -225,7 +233,7 @@ impl Fleet {
 }
 
 pub fn demand_of(order: &Order) -> Demand {
-    let is_health_check = order.request.project.as_deref() == Some(HEALTH_PROJECT);
+    let is_health_check = order.is_health_check();
     Demand { selector: order.selector.clone(), avoids: [].into(), is_health_check }
 }
 

@@ -5,7 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::labels::Selector;
-use rigd_api::ops::{Excuses, LeaseToken, PlannedTest, RunPart, RunTestSuite};
+use rigd_api::ops::{
+    ArtifactId, Excuses, HEALTH_PROJECT, LeaseToken, PlannedTest, RunPart, RunTestSuite,
+};
 use rigd_api::runs::{Clock, RunId, RunStatus, TestResult};
 use rigd_base::text::counted;
 use rigd_frames::Name;
@@ -30,6 +32,18 @@ pub struct Order {
     pub selector: Selector,
     /// The bench whose lease the run borrows, with the user's token.
     pub borrowed: Option<(Name, LeaseToken)>,
+}
+
+impl Order {
+    pub fn artifacts(&self) -> Vec<ArtifactId> {
+        let RunTestSuite { files, firmware, .. } = &self.request;
+        files.iter().filter_map(|file| file.artifact).chain(*firmware).collect()
+    }
+
+    /// Such a run judges its bench, so one bench has to run all of it.
+    pub fn is_health_check(&self) -> bool {
+        self.request.project.as_deref() == Some(HEALTH_PROJECT)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -273,8 +287,9 @@ impl Job {
         *tests = shards::with_prerequisites(&self.tests, left);
         *losses += 1;
         avoids.extend(has_failed.then_some(bench));
+        let may_move = *losses < MOST_LOSSES && !self.order.is_health_check();
         // A bench that fails after its last test has not reached its safe state.
-        if (count == 0 && has_failed) || (count > 0 && *losses >= MOST_LOSSES) {
+        if (count == 0 && has_failed) || (count > 0 && !may_move) {
             self.stop(Ending::aborted(what));
             return None;
         }
@@ -299,4 +314,4 @@ impl Job {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -18,6 +18,15 @@ const INLINE_BYTES: usize = 512 << 10;
 /// The header of a message whose record is in the object store. It has the object's name.
 const OBJECT: &str = "Rigd-Object";
 
+/// The journal's files have in their names the position that they follow.
+pub fn snapshot_name(position: u64) -> String {
+    format!("snapshot-{position}")
+}
+
+fn position_in(name: &str) -> Option<u64> {
+    name.split('-').nth(1)?.parse().ok()
+}
+
 pub struct Journal {
     jetstream: Context,
     stream: Stream,
@@ -74,7 +83,7 @@ impl Journal {
     pub async fn append(&mut self, record: Vec<u8>) -> Result<(), Failure> {
         let message = PublishMessage::build().expected_last_sequence(self.position);
         let message = if record.len() > INLINE_BYTES {
-            let object = format!("record-{}", rigd_history::sha256(&record));
+            let object = format!("record-{}-{}", self.position, rigd_history::sha256(&record));
             self.files.write(&object, None, &*record).await?;
             message.header(OBJECT, object.as_str())
         } else {
@@ -86,8 +95,17 @@ impl Journal {
     }
 
     /// Returns the work of deleting the records up to the present position, once a snapshot has them.
+    /// Their files and the earlier snapshots go too, also those that another leader has left.
     pub fn shortening(&self) -> impl Future<Output = Result<(), Failure>> + Send + use<> {
-        let (stream, first_kept) = (self.stream.clone(), self.position + 1);
-        async move { stream.purge().sequence(first_kept).await.map(drop).map_err(unavailable) }
+        let (stream, files, position) = (self.stream.clone(), self.files.clone(), self.position);
+        async move {
+            stream.purge().sequence(position + 1).await.map_err(unavailable)?;
+            for file in files.list().await? {
+                if position_in(&file.name).is_some_and(|earlier| earlier < position) {
+                    files.delete(&file.name).await?;
+                }
+            }
+            Ok(())
+        }
     }
 }

@@ -322,16 +322,21 @@ impl Placement {
     }
 
     pub fn list_benches(&self) -> Vec<LabBench> {
-        let listed = |(name, bench): (&Name, &Bench)| LabBench {
-            name: name.clone(),
-            connected: bench.state.is_ok(),
-            state: BenchState {
-                labels: bench.labels.clone(),
-                ..bench.state.clone().unwrap_or_default()
-            },
-            unavailable: bench.unavailable(false),
-            run_id: self.runs_on(name).next(),
-            queued: self.queued_for(name),
+        let listed = |(name, bench): (&Name, &Bench)| {
+            let state = bench.state.clone().unwrap_or_default();
+            let mut claims = bench.grants.iter().map(|ticket| &self.claims[ticket].0);
+            let placed = claims.find_map(|claim| Some((claim.run?, &claim.user)));
+            // The bench's lease names the run by the bench's own id, which is another run's in the lab.
+            let in_lab = placed.map(|(run, user)| format!("{user} as run {run}"));
+            let holder = state.holder.as_ref().map(|own| in_lab.unwrap_or_else(|| own.clone()));
+            LabBench {
+                name: name.clone(),
+                connected: bench.state.is_ok(),
+                state: BenchState { labels: bench.labels.clone(), holder, ..state },
+                unavailable: bench.unavailable(false),
+                run_id: placed.map(|(run, _)| run),
+                queued: self.queued_for(name),
+            }
         };
         self.benches.iter().map(listed).collect()
     }

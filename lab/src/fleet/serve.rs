@@ -92,8 +92,8 @@ impl Client {
         Ok(match Request::parse(tool, arguments.clone())? {
             Request::ArtifactUpload(piece) => json!(fleet.files.upload(upload, piece).await?),
             _ if !spec.of_lab => return Err(needs_a_bench()),
-            Request::RunTestSuite(asked) => json!(fleet.submit(user, asked, lease).await?),
-            Request::TriggerRun(asked) => json!(fleet.trigger(user, asked, lease).await?),
+            Request::RunTestSuite(asked) => json!(fleet.submit(user, asked, lease, None).await?),
+            Request::TriggerRun(asked) => json!(fleet.trigger(user, asked, lease, None).await?),
             Request::GetRunSummary(asked) => json!(fleet.follow(asked.run_id, asked.wait).await?),
             Request::GetResults(asked) => json!(fleet.results(asked).await?),
             Request::CancelRun(asked) => json!(fleet.cancel(user, asked.run_id).await?),

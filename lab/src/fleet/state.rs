@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::labels::Labels;
-use rigd_api::ops::{BusOff, CreateSchedule, Request};
+use rigd_api::ops::{BusOff, CreateSchedule, Request, TriggerRun};
 use rigd_api::runs::{DEFAULT_PROJECT, Run, RunId, RunOrigin, RunStatus, ScheduleId, TestResult};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
@@ -42,6 +42,8 @@ pub enum Entry {
         order: Box<Order>,
         suites: Suites,
         plan: Option<Plan>,
+        /// The run is the firing of this schedule.
+        schedule: Option<ScheduleId>,
     },
     Changed {
         run: RunId,
@@ -61,9 +63,9 @@ pub enum Entry {
         schedule: Option<Box<CreateSchedule>>,
     },
     SchedulesDue,
-    ScheduleFired {
+    FiringRefused {
         schedule: ScheduleId,
-        outcome: Result<RunId, String>,
+        why: String,
     },
     /// A user has called another tool that changes the history. `token` is random.
     Called {
@@ -116,6 +118,8 @@ pub struct Member {
 pub struct State {
     pub jobs: BTreeMap<RunId, Job>,
     pub benches: BTreeMap<Name, Member>,
+    /// The schedules that were due, until their runs are queued or refused.
+    pub firings: Vec<(ScheduleId, TriggerRun)>,
     /// How many runs have ended with each kind of verdict.
     pub verdicts: BTreeMap<String, u64>,
     /// How often tests had to be given to a bench again.
@@ -137,8 +141,10 @@ impl State {
                 history.note_bus_off(Some(&bench), &bus, outage.cursor)?;
                 self.benches.entry(bench).or_default().bus_offs.insert(bus, outage.since);
             }
-            Entry::Submitted { order, suites, plan } => {
-                return Ok(json!(self.submit(history, *order, &suites, plan)?));
+            Entry::Submitted { order, suites, plan, schedule } => {
+                let run = self.submit(history, *order, &suites, plan)?;
+                schedule.map(|id| self.end_firing(history, id, Ok(run))).transpose()?;
+                return Ok(json!(run));
             }
             Entry::Changed { run, change } => self.change(history, run, *change)?,
             Entry::Adopted { bench, run, results } => {
@@ -151,13 +157,25 @@ impl State {
                 history.pin(&project, &suites.sources())?;
                 return Ok(json!(created));
             }
-            Entry::SchedulesDue => return Ok(json!(history.take_due(now())?.runs)),
-            Entry::ScheduleFired { schedule, outcome } => history.note_firing(schedule, outcome)?,
+            Entry::SchedulesDue => self.firings.extend(history.take_due(now())?.runs),
+            Entry::FiringRefused { schedule, why } => {
+                self.end_firing(history, schedule, Err(why))?
+            }
             Entry::Called { user, tool, arguments, token } => {
                 return call(history, &user, Request::parse(&tool, arguments)?, token);
             }
         }
         Ok(Value::Null)
+    }
+
+    fn end_firing(
+        &mut self,
+        history: &History,
+        schedule: ScheduleId,
+        outcome: Result<RunId, String>,
+    ) -> Result<(), Failure> {
+        let ended = self.firings.extract_if(.., |(id, _)| *id == schedule).count();
+        if ended == 0 { Ok(()) } else { history.note_firing(schedule, outcome) }
     }
 
     /// A user has `triage` in the lab unless the rig file of some bench withholds it from them.
@@ -312,4 +330,31 @@ fn call(history: &History, user: &str, request: Request, token: String) -> Resul
             return Err(Failure::new(ErrorType::UnknownTool, summary, "name one with --bench"));
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rigd_api::ops::ListSchedules;
+
+    use super::*;
+    use crate::fleet::job::tests::order;
+
+    #[test]
+    fn a_firing_is_kept_for_the_next_leader_until_its_run_is_queued() {
+        let folder = tempfile::tempdir().unwrap();
+        let history = History::at(folder.path().join("history.db"), |_| {});
+        let hourly = serde_json::from_value(json!({"cron": "@hourly", "timezone": "UTC"})).unwrap();
+        let schedule = history.create_schedule(&hourly, "ann", 10.0).unwrap().schedule_id;
+        let mut state = State::default();
+        as_of(3601.0, || state.apply(&history, Entry::SchedulesDue)).unwrap();
+
+        let mut next: State = serde_json::from_value(json!(state)).unwrap();
+        assert_eq!(Vec::from_iter(next.firings.iter().map(|(id, _)| *id)), [schedule]);
+        let (order, suites) = (Box::new(order()), Suites::default());
+        let queued = Entry::Submitted { order, suites, plan: None, schedule: Some(schedule) };
+        let run = next.apply(&history, queued).unwrap();
+        next.apply(&history, Entry::FiringRefused { schedule, why: "too late".into() }).unwrap();
+        let listed = history.list_schedules(&ListSchedules::default()).unwrap().schedules.remove(0);
+        assert_eq!((next.firings.len(), json!(listed.last_run_id), listed.problem), (0, run, None));
+    }
 }

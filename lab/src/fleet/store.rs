@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 
 use super::files::{Files, unavailable};
 use super::job::Job;
-use super::journal::Journal;
+use super::journal::{Journal, snapshot_name};
 use super::state::{Change, Entry, State};
 
 /// The entries that are waiting share one record, and so one sync of the disks.
@@ -53,8 +53,7 @@ pub struct Writer {
     journal: Journal,
     files: Files,
     commits: mpsc::UnboundedReceiver<Commit>,
-    /// The position of the latest snapshot, and the bytes that it and the records since then have.
-    snapshot_at: u64,
+    /// The bytes that the latest snapshot has, and the records since then.
     snapshot_bytes: u64,
     journal_bytes: u64,
 }
@@ -70,10 +69,6 @@ fn damaged(cause: impl std::fmt::Display) -> Failure {
 /// A run has flattened parts with floats, which only a `Value` can be read into.
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
     serde_json::from_slice(json).and_then(serde_json::from_value).map_err(damaged)
-}
-
-fn snapshot_name(position: u64) -> String {
-    format!("snapshot-{position}")
 }
 
 /// A snapshot is the state as a line of JSON, and then the database. This writes the database to
@@ -98,8 +93,8 @@ impl Store {
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).map_err(damaged)?;
         let folder = tempfile::tempdir_in(folder).map_err(damaged)?;
-        let (path, snapshot_at) = (folder.path().join("history.db"), journal.position);
-        let (state, snapshot_bytes) = match snapshot_at {
+        let path = folder.path().join("history.db");
+        let (state, snapshot_bytes) = match journal.position {
             0 => Default::default(),
             position => restore(&files, position, &path).await?,
         };
@@ -114,7 +109,6 @@ impl Store {
             journal,
             files,
             commits,
-            snapshot_at,
             snapshot_bytes,
             journal_bytes: 0,
         };
@@ -192,10 +186,8 @@ impl Writer {
             for (outcome, sender) in self.write(entries).await?.into_iter().zip(senders) {
                 let _ = sender.send(outcome);
             }
-            match uploads.try_join_next() {
-                Some(Ok(Ok(position))) => self.snapshot_at = position,
-                Some(Ok(Err(failure))) => log::warn!("the journal was not shortened: {failure}"),
-                _ => {}
+            if let Some(Ok(Err(failure))) = uploads.try_join_next() {
+                log::warn!("the journal was not shortened: {failure}");
             }
             if self.journal_bytes > self.snapshot_bytes.max(LEAST_JOURNAL_BYTES)
                 && uploads.is_empty()
@@ -217,7 +209,7 @@ impl Writer {
     /// Copies the state, and returns the work of putting that in place of the journal so far.
     async fn snapshot(
         &mut self,
-    ) -> Result<impl Future<Output = Result<u64, Failure>> + Send + use<>, Failure> {
+    ) -> Result<impl Future<Output = Result<(), Failure>> + Send + use<>, Failure> {
         let path = self.store.folder.path().join("snapshot.db");
         let mut line =
             serde_json::to_vec(&*self.store.state.lock()).expect("it has only string keys");
@@ -229,14 +221,12 @@ impl Writer {
         fs::remove_file(&path).map_err(damaged)?;
         (self.snapshot_bytes, self.journal_bytes) = (size + line.len() as u64, 0);
         let (files, shortening) = (self.files.clone(), self.journal.shortening());
-        let (earlier, position) = (self.snapshot_at, self.journal.position);
+        let position = self.journal.position;
         Ok(async move {
             files.write(&snapshot_name(position), None, line.as_slice().chain(database)).await?;
             shortening.await?;
             log::info!("a snapshot has replaced the journal up to record {position}");
-            // There is none before the first, and one that is left over only takes room.
-            let _ = files.delete(&snapshot_name(earlier)).await;
-            Ok(position)
+            Ok(())
         })
     }
 }

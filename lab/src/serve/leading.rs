@@ -1,6 +1,5 @@
 //! What a node does while it leads.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use async_nats::jetstream;
@@ -18,7 +17,7 @@ use tokio::time::sleep;
 
 use super::election::Election;
 use super::nats_server::NatsServer;
-use super::presence;
+use super::{Options, presence};
 use crate::folder::{Folder, Members, Node};
 use crate::leader::{Leader, User};
 use crate::quota::Quota;
@@ -26,6 +25,7 @@ use crate::{fleet, keys};
 
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
 const RESTART_TURN: Duration = Duration::from_secs(3);
+const KEEP_FILES: Duration = Duration::from_secs(24 * 3600);
 const PIPE_BYTES: usize = 64 << 10;
 
 pub struct Candidate<'a> {
@@ -34,7 +34,7 @@ pub struct Candidate<'a> {
     pub server: &'a NatsServer<'a>,
     pub lab: &'a Lab,
     pub members: watch::Receiver<Members>,
-    pub metrics: Option<SocketAddr>,
+    pub options: &'a Options,
 }
 
 impl Candidate<'_> {
@@ -90,7 +90,8 @@ impl Candidate<'_> {
             jetstream: jetstream::new(lab.nats().clone()),
             replicas: self.folder.nodes.len(),
             folder: self.node.folder.clone(),
-            metrics: self.metrics,
+            metrics: self.options.metrics,
+            keep_files: self.options.keep_files.map_or(KEEP_FILES, |span| span.0),
             lab: client.clone(),
             members: self.members.clone(),
             presence,

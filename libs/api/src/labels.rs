@@ -139,7 +139,8 @@ impl Selector {
         } else {
             let more = if values.len() > LISTED_VALUES { ", …" } else { "" };
             let listed = Vec::from_iter(values.into_iter().take(LISTED_VALUES)).join(", ");
-            format!("no bench has `{term}`; the lab has {}: {listed}{more}", term.key)
+            let key = if term.key == HAS { String::new() } else { format!(" {}", term.key) };
+            format!("no bench has `{term}`; the lab has{key}: {listed}{more}")
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::ops::{HEALTH_PROJECT, Health};
+use rigd_api::ops::{ArtifactId, HEALTH_PROJECT, Health};
 use rigd_api::runs::{Clock, Run, RunId};
 use rigd_base::Failure;
 use rusqlite::Connection;
@@ -39,6 +39,19 @@ impl History {
             _ => verdict.reason,
         };
         Ok(Some(Health { passed: verdict.passed, reason: brief(&reason, 500) }))
+    }
+
+    /// A health run that is not over.
+    pub fn health_check(&self) -> Result<Option<RunId>, Failure> {
+        let query = "SELECT id FROM runs WHERE project = ? AND status IN ('queued', 'running')";
+        Ok(self.read(|db| queries::value(db, query, [HEALTH_PROJECT]))?.map(RunId))
+    }
+
+    /// The hashes of the files that any project has.
+    pub fn files_of_projects(&self) -> Result<Vec<ArtifactId>, Failure> {
+        let query = "SELECT DISTINCT sha256 FROM project_files";
+        let hashes = self.read(|db| queries::column::<Word<ArtifactId>>(db, query, []))?;
+        Ok(hashes.into_iter().map(|Word(hash)| hash).collect())
     }
 
     /// The mean seconds of each test's latest five results on this clock, by its suite and its id.

@@ -16,33 +16,53 @@ impl Answer for GetBenchState {
     async fn answer(&self, call: &Call<'_>) -> Result<BenchReport, Failure> {
         let deadline = Instant::now() + self.wait.unwrap_or_default().0;
         let mut finished = call.history.finished_runs();
-        let mut of_runs = of_history(call).await;
+        let (mut of_runs, mut is_stale) = (OfRuns::default(), true);
         loop {
             let lease_changed = call.control.leases.changed();
-            let state = state_of(call, of_runs.clone());
+            // The lease is read first, so the history has every health run that has given it up.
+            let holder = call.control.leases.status().map(|lease| lease.who());
+            if is_stale {
+                of_runs = of_history(call).await;
+            }
+            let state = state_of(call, holder, of_runs.clone());
             if self.unlike.as_ref() != Some(&state) || Instant::now() >= deadline {
                 return Ok(BenchReport { summary: state.labels.to_string(), state });
             }
-            tokio::select! {
-                () = lease_changed => {}
-                _ = finished.recv() => of_runs = of_history(call).await,
-                () = sleep_until(deadline.min(Instant::now() + LOOK_EVERY)) => {}
-            }
+            is_stale = tokio::select! {
+                biased;
+                () = lease_changed => true,
+                _ = finished.recv() => true,
+                () = sleep_until(deadline.min(Instant::now() + LOOK_EVERY)) => false,
+            };
         }
     }
 }
 
-/// A bench whose history cannot be used can take no run, so it is unhealthy.
-async fn of_history(call: &Call<'_>) -> (Option<RunId>, Option<Health>) {
-    let ask = |history: &History| match history.exists() {
-        true => Ok((history.latest_finished()?, history.health()?)),
-        false => Ok((None, None)),
-    };
-    let unusable = |why: Failure| (None, Some(Health { passed: false, reason: why.summary }));
-    call.history.with(ask).await.unwrap_or_else(unusable)
+#[derive(Clone, Default)]
+struct OfRuns {
+    health_check: Option<RunId>,
+    latest_run: Option<RunId>,
+    health: Option<Health>,
 }
 
-fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health>)) -> BenchState {
+/// A bench whose history cannot be used can take no run, so it is unhealthy.
+async fn of_history(call: &Call<'_>) -> OfRuns {
+    let ask = |history: &History| match history.exists() {
+        true => Ok(OfRuns {
+            health_check: history.health_check()?,
+            latest_run: history.latest_finished()?,
+            health: history.health()?,
+        }),
+        false => Ok(OfRuns::default()),
+    };
+    call.history.with(ask).await.unwrap_or_else(|why| OfRuns {
+        health: Some(Health { passed: false, reason: why.summary }),
+        ..OfRuns::default()
+    })
+}
+
+fn state_of(call: &Call<'_>, holder: Option<String>, of_runs: OfRuns) -> BenchState {
+    let OfRuns { health_check, latest_run, health } = of_runs;
     // The call may outlast a reload.
     let setup = call.hw.setup();
     let (file, targets) = (&setup.file, super::target::statuses(&setup));
@@ -59,7 +79,8 @@ fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health
         outages.map(|((bus, from), cursor)| (bus, BusOff { since: from.as_secs_f64(), cursor }));
     BenchState {
         labels,
-        holder: call.control.leases.status().map(|lease| lease.who()),
+        // A run gives up its lease before it has its verdict, and the lab has to wait for this one.
+        holder: holder.or(health_check.map(|run| format!("health run {run}"))),
         stopped: call.control.stop_latch.status().map(|stop| stop.caller),
         health,
         firmware: firmware

@@ -284,6 +284,7 @@ impl Runs {
         gate: Option<GateMode>,
     ) -> Result<RunOrigin, Failure> {
         let project = given(project).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+        self.check_may_judge_health(caller, &project)?;
         let gate_mode = match (gate, project.clone()) {
             (Some(mode), _) => mode,
             (None, project) => {

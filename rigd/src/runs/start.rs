@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rigd_api::ops::{LeaseToken, ListSchedules, RunTestSuite};
+use rigd_api::ops::{HEALTH_PROJECT, LeaseToken, ListSchedules, RunTestSuite};
 use rigd_api::runs::RunId;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
@@ -61,12 +61,35 @@ impl Runs {
         self.admit(origin, sources, terms, make_task).await
     }
 
+    /// The table under `[callers]` that withholds `triage` from the caller, if one does.
+    fn withholding_triage(&self, caller: &Caller) -> Option<Name> {
+        let setup = self.control.hw.setup();
+        let tables = caller.tables_in(&setup.file);
+        setup.file.withheld_by(&tables, Permission::Triage, &Name::rig()).cloned()
+    }
+
+    /// A health run takes the bench out of a lab's pool or puts it back, as draining does.
+    pub(super) fn check_may_judge_health(
+        &self,
+        caller: &Caller,
+        project: &str,
+    ) -> Result<(), Failure> {
+        match self.withholding_triage(caller).filter(|_| project == HEALTH_PROJECT) {
+            None => Ok(()),
+            Some(name) => Err(Failure::new(
+                ErrorType::PermissionDenied,
+                format!(
+                    "a run of the project `{HEALTH_PROJECT}` needs `triage`, which {name} lacks"
+                ),
+                format!("choose another project, or grant that under [callers.{name}.permissions]"),
+            )),
+        }
+    }
+
     /// A schedule runs a project's suites as they were last run, and with its author's rights. A
     /// caller from whom `triage` is withheld must not decide what those are.
     async fn would_change_schedule(&self, caller: &Caller, project: &str) -> Result<bool, Failure> {
-        let setup = self.control.hw.setup();
-        let tables = caller.tables_in(&setup.file);
-        if setup.file.withheld_by(&tables, Permission::Triage, &Name::rig()).is_none() {
+        if self.withholding_triage(caller).is_none() {
             return Ok(false);
         }
         let all = self.history.with(|history| history.list_schedules(&ListSchedules::default()));

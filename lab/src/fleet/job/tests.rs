@@ -4,16 +4,19 @@ use rigd_api::runs::{About, Excuse, Status};
 use super::*;
 use crate::fleet::shards::tests::plan;
 
-fn job_of(tests: &[&str], shards: usize) -> Job {
-    let order = Order {
+pub fn order() -> Order {
+    Order {
         user: "ann".parse().unwrap(),
         key: "k".into(),
         request: RunTestSuite::default(),
         suite_name: "s".into(),
         selector: Selector::default(),
         borrowed: None,
-    };
-    let (mut job, tests) = (Job::new(order, 0.0), plan(tests));
+    }
+}
+
+fn job_of(tests: &[&str], shards: usize) -> Job {
+    let (mut job, tests) = (Job::new(order(), 0.0), plan(tests));
     let parts = shards::split(&tests, &BTreeMap::new(), shards);
     job.plan(Plan { clock: Clock::Real, tests, parts });
     job
@@ -54,6 +57,16 @@ fn a_prerequisite_that_fails_when_it_is_run_again_keeps_the_run_from_passing() {
     assert_eq!(verdicts, [result("b", Status::Skip)]);
     job.end_assignment(0, Outcome::Completed);
     assert_eq!(job.ending().unwrap().status, RunStatus::Aborted);
+}
+
+#[test]
+fn the_rest_of_a_health_suite_goes_to_no_other_bench() {
+    let mut job = job_of(&["a", "b"], 1);
+    job.order.request.project = Some(HEALTH_PROJECT.into());
+    place(&mut job, 0);
+    job.record(0, 1, vec![result("a", Status::Pass)]);
+    assert_eq!(job.end_assignment(0, Outcome::Failed("no probe".into())), None);
+    assert_eq!(job.ending(), Some(Ending::aborted("b1 could not go on (no probe)".into())));
 }
 
 #[test]

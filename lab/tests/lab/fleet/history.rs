@@ -60,6 +60,32 @@ fn the_history_is_rebuilt_with_its_schedules_events_and_adopted_runs() {
 }
 
 #[test]
+fn firmware_is_deleted_unless_a_run_or_a_schedule_needs_it() {
+    let mut lab = Lab::start();
+    let b1 = bench(&lab, "b1", "a");
+    let ann = User::new(&lab, "ann");
+    ann.write("queued.hex", ":0100000001FE\n:00000001FF\n");
+    ann.write("yearly.hex", ":0100000002FD\n:00000001FF\n");
+    ann.run("drain b1").success();
+    let queued = ann.queue("one.yaml --firmware queued.hex");
+    ann.run("schedule add --firmware yearly.hex @yearly one.yaml").success();
+    // It is stored last, so it is also the last to be looked at.
+    let cancelled = ann.queue("one.yaml --firmware app.hex");
+    ann.run(&format!("runs cancel {cancelled}")).success();
+    let unused = ann.verdict(&cancelled)["firmware"].as_str().unwrap().to_owned();
+
+    lab.nodes[0].terminate().success();
+    lab.nodes[0] = Process::spawn(lab.riglab("serve").args(["--keep-files", "1s"]));
+    wait_until("the deletion", || lab.nodes[0].stderr().contains(&format!("{unused} is deleted")));
+    assert_eq!(lab.nodes[0].stderr().matches("is deleted").count(), 1);
+    ann.await_bench("b1", |bench| bench["connected"] == true);
+    let by_hash = ann.call("trigger_run", json!({"project": "door", "firmware": unused}));
+    assert_has(&by_hash.to_string(), "the lab has no artifact");
+    ann.run("drain b1 --undo").success();
+    assert_eq!((&ann.verdict(&queued)["gate"]["passed"], count(&b1, "flashed")), (&json!(true), 1));
+}
+
+#[test]
 fn prometheus_is_told_of_queues_use_and_gaps() {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut lab = Lab::init(1);

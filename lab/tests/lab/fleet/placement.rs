@@ -88,6 +88,45 @@ fn a_bench_that_is_leased_drained_or_unhealthy_gets_no_run_until_that_ends() {
 }
 
 #[test]
+fn a_run_waits_for_the_verdict_of_a_health_suite_which_needs_triage() {
+    let lab = Lab::start();
+    // The bench is slow to reach its safe state, which comes between a run's lease and its verdict.
+    let slow = rig("a", 3).replace(r#"off = ["true"]"#, r#"off = ["sleep", "0.3"]"#);
+    let b1 = lab.bench("b1", Daemon::start(&slow));
+    let [ann, guest] = ["ann", "guest"].map(|name| User::new(&lab, name));
+    ann.suite("slow", &[gated("supply", "")]);
+    hold(&b1, "test");
+    let mut check = ann.spawn("--bench b1 run slow.yaml --project health");
+    ann.await_bench("b1", |bench| bench["holder"].is_string());
+    let queued = ann.queue("one.yaml");
+    let_go(&b1, "test");
+    assert_eq!(check.finish().code, Some(1));
+    ann.await_bench("b1", |bench| bench["health"]["passed"] == false);
+
+    guest.write("lax.yaml", &guest.read("one.yaml").replace("low: 4", "low: 1"));
+    for line in ["run lax.yaml --project health", "--bench b1 run lax.yaml --project health"] {
+        assert_has(&guest.run(line).stderr, "`triage`");
+    }
+    assert_has(&ann.run("run slow.yaml --project health --shards 2").stderr, "judges one bench");
+    let state = ann.call("get_run_summary", json!({"run_id": queued}));
+    assert_has(state["summary"].as_str().unwrap(), "b1 is unhealthy");
+    assert_eq!(items(&b1.daemon.ok("list_runs", json!({}))["runs"]).len(), 1);
+}
+
+#[test]
+fn a_holder_has_the_labs_id_of_its_run() {
+    let lab = Lab::start();
+    let (_b1, b2) = (bench(&lab, "b1", "a"), bench(&lab, "b2", "b"));
+    let ann = User::new(&lab, "ann");
+    ann.run("run one.yaml --on board=a").success();
+    ann.suite("slow", &[gated("waits", "")]);
+    hold(&b2, "test");
+    ann.queue("slow.yaml --on board=b");
+    assert_eq!(lab.wait_for_bench("b2", |rig| rig["holder"].is_string())["holder"], "ann as run 2");
+    let_go(&b2, "test");
+}
+
+#[test]
 fn shards_flash_each_bench_keep_dependent_tests_together_and_give_one_report() {
     let lab = Lab::start();
     let benches = ["b1", "b2"].map(|name| bench(&lab, name, "a"));
