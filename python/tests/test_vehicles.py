@@ -2,11 +2,11 @@
 
 import json
 import random
-import tomllib
 from pathlib import Path
 
 import opendbc
 import pytest
+import tomllib
 from conftest import Daemon, wait_until
 from opendbc.can.dbc import DBC
 from opendbc.can.packer import set_value
@@ -71,9 +71,9 @@ def frames_until(daemon, is_enough):
 
     def read():
         nonlocal cursor
-        page = daemon.rig.call("can_read", cursor=cursor, limit=10_000)
+        page = daemon.rig.call("can_read", bus="can0", cursor=cursor, limit=10_000)
         cursor = page["cursor"]
-        frames.extend((int(it["id"], 16), bytes.fromhex(it["data"])) for it in page["frames"])
+        frames.extend((it["id"], bytes.fromhex(it["data"])) for it in page["frames"])
         return is_enough(frames)
 
     wait_until(read)
@@ -192,3 +192,24 @@ def test_a_hidden_restbus_is_learned_from_a_log_and_from_the_timeline(project, s
     assert again["protect"]["ESP_21"] == learned["protect"]["ESP_21"]
     assert again["restbus"]["ESP_21"]["signals"]["ESP_v_Signal"] == 88.5
     assert "Motor_11" not in again["restbus"]
+
+
+SUITE = """
+suite: {{ name: {name} }}
+tests:
+  - id: {name}
+    steps:
+      - expect: {{ signal: ZAS_Kl_15, equals: 1, own: true, within: 20s }}
+      - signal_set: {{ signal: ZAS_Kl_15, value: 0 }}
+      - expect: {{ signal: ZAS_Kl_15, equals: 0, own: true, within: 20s }}
+"""
+
+
+@pytest.mark.parametrize("clock", ["real", "simulated"])
+def test_each_suite_starts_from_the_declared_restbus(clock, project):
+    write_car(project, "vw_mqb", VW)
+    for name in ["first", "second"]:
+        project.write(f"{name}.yaml", SUITE.format(name=name))
+    run = ["hilctl", "--rig=rig.toml", "run", f"--clock={clock}", "first.yaml", "second.yaml"]
+    code, output = project.run(*run)
+    assert code == 0 and "2 passed" in output
