@@ -197,7 +197,7 @@ impl Worker {
                 self.answer(false, done, async |this| this.hold(fault, hold, duration).await).await;
             }
             Order::Clear { faults, done } => {
-                self.answer(false, done, async |this| this.clear(&faults).await).await;
+                self.answer(false, done, async |this| this.clear_asked(&faults).await).await;
             }
             Order::Greet { done } => drop(done.send(self.greet().await)),
         }

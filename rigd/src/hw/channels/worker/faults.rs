@@ -34,7 +34,7 @@ impl Worker {
         Ok(job)
     }
 
-    pub(super) async fn clear(&mut self, which: &Faults) -> Result<Vec<JobId>, Failure> {
+    async fn clear(&mut self, which: &Faults) -> Result<Vec<JobId>, Failure> {
         let selected = |active: &ActiveFault| {
             which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
                 && (which.channel.is_none() || which.channel == active.channel)
@@ -112,13 +112,26 @@ impl Worker {
         self.state.lock().faults.retain(|fault| !fault.hold.as_ref().is_some_and(has_safe_value));
     }
 
+    /// A call that names a job tells nobody which fault that was, so the audit trail is told too.
+    pub(super) async fn clear_asked(&mut self, which: &Faults) -> Result<Vec<JobId>, Failure> {
+        let cleared = self.clear(which).await?;
+        if which.job.is_some() {
+            self.note_cleared(which, &cleared);
+        }
+        Ok(cleared)
+    }
+
     /// As no client has asked for it, the audit trail gets an entry of rigd's own.
     pub(super) async fn clear_unasked(&mut self, which: &Faults) -> Result<(), Failure> {
         let cleared = self.clear(which).await?;
+        self.note_cleared(which, &cleared);
+        Ok(())
+    }
+
+    fn note_cleared(&self, which: &Faults, cleared: &[JobId]) {
         if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
             drop(actions::record_own(notes, &self.name, FaultClear::SPEC.name, json!(which), None));
         }
-        Ok(())
     }
 
     pub(super) async fn end_due_fault(&mut self) {
