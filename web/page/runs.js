@@ -134,7 +134,11 @@ function starter(onStarted, signal) {
     ({ suites }) => {
       render(
         suite,
-        suites.map(({ suite_path }) => h("option", { value: suite_path }, suite_path)),
+        suites
+          .toSorted((a, b) => Number(a.has_mistakes) - Number(b.has_mistakes))
+          .map(({ suite_path: value, has_mistakes }) =>
+            h("option", { value }, value, has_mistakes && " (has mistakes)"),
+          ),
       );
       controls.disabled = false;
     },

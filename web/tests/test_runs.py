@@ -23,7 +23,10 @@ def test_a_failed_test_opens_the_timeline_with_its_expectation(programs, page, c
     # The demo's pressure sweeps up to 100 until the first demand, and never higher.
     suite = SUITE.format(least=150, within="200ms").replace("max: 90", "max: 160")
     programs.write("brake.yaml", suite)
+    programs.write("begun.yaml", "suite: {name: begun}\ntests: [{id: a, steps: [{slip: 1}], x: 1}]")
     page.goto(programs.ui() + "#runs")
+    offered = page.get_by_label("Suite").get_by_role("option")
+    expect(offered).to_have_text(["brake.yaml", "begun.yaml (has mistakes)"])
     expect(page.locator("main")).to_contain_text("No run yet")
     page.get_by_label("Clock").select_option(label=clock)
     page.get_by_role("button", name="Run", exact=True).click()

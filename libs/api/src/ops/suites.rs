@@ -41,6 +41,9 @@ pub struct SuiteOutline {
     pub test_count: usize,
     /// The blocks that its tests can use.
     pub blocks: Vec<String>,
+    /// Whether it has mistakes, so that it cannot run and tests may be missing from the list.
+    /// Giving it as `suite_path` shows them.
+    pub has_mistakes: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -10,8 +10,12 @@ use crate::suites::{self, Gathered};
 pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Failure> {
     let gathered =
         suites::gather(project, &Vec::from_iter(request.suite_path.iter().map(PathBuf::from)))?;
-    gathered.problems().or(())?;
     let manifests = &gathered.manifests;
+    let mistaken = manifests.iter().filter(|manifest| !manifest.problems.is_empty()).count();
+    // One suite that is half written does not hide the rest of the project.
+    if request.suite_path.is_some() || mistaken == manifests.len() {
+        gathered.problems().or(())?;
+    }
     let all = manifests.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
     let test_count = all.clone().count();
     let enabled_count = all.clone().filter(|(_, test)| test.settings.enabled).count();
@@ -26,6 +30,9 @@ pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Fa
         counted(test_count, "test"),
         only.map_or_else(|| counted(manifests.len(), "suite"), |only| only.name.clone()),
     );
+    if mistaken > 0 {
+        summary += &format!("; there are mistakes in {}", counted(mistaken, "suite"));
+    }
     if let Some(next) = next_offset {
         summary += &format!("; the list is cut, and goes on with `offset` {next}");
     }
@@ -35,6 +42,7 @@ pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Fa
         framework: manifest.foreign.as_ref().map_or("rigd", |foreign| foreign.framework).to_owned(),
         test_count: manifest.tests.len(),
         blocks: manifest.blocks.keys().cloned().collect(),
+        has_mistakes: !manifest.problems.is_empty(),
     };
     Ok(TestList {
         summary,
