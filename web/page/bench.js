@@ -233,12 +233,12 @@ function followActions(element, signal) {
       -ACTIONS_SHOWN,
     );
     const rows = table(["Time", "Caller", "*Action"], latest.toReversed(), (action) => {
-      const at = action.timestamp;
+      const [at, text] = [action.timestamp, actionText(action)];
       const time = h("a", { href: link("timeline", { from: at - 2, to: at + 3, at }) }, moment(at));
       return [
         time,
         action.caller,
-        h("span", action.outcome === "allowed" ? "" : "bad", actionText(action)),
+        h("span", { class: action.outcome === "allowed" ? "clipped" : "bad", title: text }, text),
       ];
     });
     render(

@@ -73,7 +73,7 @@ function nodesOf(children) {
 export function onKeys(actions, signal) {
   /** @param {KeyboardEvent} event */
   const press = (event) => {
-    const action = actions[event.key];
+    const action = actions[event.key] ?? actions[event.key.toLowerCase()];
     const takers = `input, select, textarea${event.key === " " ? ", button" : ""}`;
     const isTaken = event.target instanceof Element && event.target.matches(takers);
     if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;

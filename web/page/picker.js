@@ -2,13 +2,53 @@
 
 import { h, render } from "./dom.js";
 import { count } from "./format.js";
-import { call } from "./server.js";
+import { ask, call, session } from "./server.js";
 import { failure, input } from "./widgets.js";
 
-/** @import { SignalInfo } from "./types.js" */
-/** @typedef {{name: string, detail: string, pick: () => void}} Choice */
+/** @import { Sight, SignalInfo } from "./types.js" */
+/** @typedef {{name: string, detail: string, isAbsent?: boolean, pick: () => void}} Choice */
 
 const SHOWN = 30;
+/** This many are asked for, so that the best of them can come first. */
+const RANKED = 200;
+
+/** @type {Promise<Set<string>> | undefined} */
+let logged;
+
+/** Gives each `bus/Message` that a log has. Its DBCs describe all of its buses alike. */
+async function messagesOfLog() {
+  const found = new Set();
+  const all = { filter: "", paused: false, restart: false, frames: { count: 0 } };
+  for (let first = 0, total = 1; first < total; ) {
+    const trace = { ...all, ids: { first, count: RANKED } };
+    const { ids } = /** @type {Sight} */ (await ask({ trace }));
+    for (const { frame } of ids.rows) found.add(`${frame.bus}/${frame.message}`);
+    [first, total] = [ids.first + ids.rows.length, ids.total];
+  }
+  return found;
+}
+
+/**
+ * A search also finds units and comments, but Enter should pick what the user has named.
+ * @param {Choice[]} choices
+ * @param {string} typed
+ */
+function bestFirst(choices, typed) {
+  const wanted = typed.trim().toLowerCase();
+  /** @param {Choice} choice */
+  const rank = ({ name, isAbsent }) => {
+    const whole = name.toLowerCase();
+    const own = whole.split(".").at(-1) ?? "";
+    const fits = [
+      [whole, own].includes(wanted),
+      own.includes(wanted),
+      whole.includes(wanted),
+      true,
+    ];
+    return fits.indexOf(true) + (isAbsent ? fits.length : 0);
+  };
+  return choices.toSorted((a, b) => rank(a) - rank(b));
+}
 
 /**
  * @param {string} label
@@ -41,17 +81,28 @@ export function signalPicker(label, onPick, others = []) {
 
   const search = async () => {
     const typed = field.value;
-    const found = await call("list_signals", { search: typed, limit: SHOWN }).catch(failure);
+    const found = await call("list_signals", { search: typed, limit: RANKED }).catch(failure);
+    if (session.subject === "log") logged ??= messagesOfLog();
+    const present = await logged?.catch(() => undefined);
     if (typed !== field.value) return;
     const signals = found instanceof Node ? [] : found.signals;
-    choices = signals.map((signal) => ({
-      name: `${signal.message_name}.${signal.signal_name}`,
-      detail: [signal.unit, signal.bus, signal.message_id].filter(Boolean).join(" · "),
-      pick: () => onPick(signal),
-    }));
-    choices.push(...others.filter(({ name }) => name.toLowerCase().includes(typed.toLowerCase())));
+    const ofSignals = signals.map((signal) => {
+      const { bus, message_name, signal_name, unit, message_id } = signal;
+      const isAbsent = present?.has(`${bus}/${message_name}`) === false;
+      const detail = [isAbsent && "not in the log", unit, bus, message_id]
+        .filter(Boolean)
+        .join(" · ");
+      return {
+        name: `${message_name}.${signal_name}`,
+        detail,
+        isAbsent,
+        pick: () => onPick(signal),
+      };
+    });
+    const ofOthers = others.filter(({ name }) => name.toLowerCase().includes(typed.toLowerCase()));
+    choices = bestFirst([...ofSignals, ...ofOthers], typed).slice(0, SHOWN);
     if (found instanceof Node) footer = found;
-    else if (found.truncated)
+    else if (found.signal_count + ofOthers.length > SHOWN)
       footer = h("p", "muted", `Type more to narrow ${count(found.signal_count)} signals.`);
     else footer = choices.length === 0 ? h("p", "muted", found.summary) : null;
     active = 0;

@@ -107,12 +107,15 @@ export function show({ root, settings, signal }, status) {
       sight.frames.rows.map((event) => eventRow(event, select)),
     );
     if (follows && !paused) frames.reveal(sight.frames.total);
-    grid.show(sight.selected);
+    grid.show(sight.selected, follows);
     render(totals, totalsOf(sight));
     render(notices, noticesOf(sight));
     render(nothing, sight.ids.total === 0 && whyEmpty(sight));
   };
 
+  const longestBus = Math.max(4, ...status.buses.map(({ name }) => name.length));
+  for (const { element } of [ids, frames])
+    element.style.setProperty("--bus", `${longestBus + 0.5}ch`);
   filter.oninput = save;
   // Rows cannot be read while they move, so reaching for them pauses.
   for (const type of ["wheel", "pointerdown"]) {

@@ -104,7 +104,10 @@ export function problem(what, remedies, tone = "bad") {
 /** @param {unknown} error */
 export function failure(error, tone = "bad") {
   const { message, remedies } = Failure.of(error);
-  return problem(message, remedies, tone);
+  // Whoever fills in a form has named no tool, and has no use for an example in JSON.
+  const useful = remedies.filter((remedy) => !remedy.startsWith("a call that works"));
+  const isOfArguments = useful.length < remedies.length;
+  return problem(isOfArguments ? message.replace(/^\w+: /, "") : message, useful, tone);
 }
 
 /** @param {Node} content */

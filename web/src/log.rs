@@ -57,6 +57,10 @@ impl LogFile {
                 let status = json!({"name": self.name, "buses": buses, "ports": ports, "channels": [], "targets": []});
                 Ok(Reply::success(&status))
             }
+            Request::ListSignals(_) if rig.catalog.require_dbc(None).is_err() => {
+                let remedy = "start `hilctl ui` with `--dbc FILE`";
+                Err(Failure::invalid_argument("signals need a DBC, and none was given", remedy))
+            }
             Request::ListSignals(list) => Ok(ListSignals::reply(&list.page_of(&rig.catalog)?)),
             Request::LocateSpan(LocateSpan { from, to }) => {
                 let bounds = Bounds { from, to };

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 
 import pytest
 from conftest import MARKUP, RIGS, card, enter, wait_until
@@ -16,6 +17,9 @@ def test_every_panel_drives_the_rig_and_the_stop_ends_it_all(programs, page):
     page.goto(programs.ui() + "#drive")
 
     page.get_by_label("Id in hex").fill("18daf110")
+    enter(page.get_by_label("Data in hex"), "1 2")
+    expect(card(page, "Send a frame").locator(".problem.bad")).to_contain_text("is not bytes")
+    expect(card(page, "Send a frame")).not_to_contain_text("can_send")
     enter(page.get_by_label("Data in hex"), "de ad")
     sent = rig.can_read("can0", cursor=began, ids=["0x18daf110"], wait="60s")["frames"]
     assert [(frame["data"], frame["extended"]) for frame in sent] == [("dead", True)]
@@ -23,7 +27,7 @@ def test_every_panel_drives_the_rig_and_the_stop_ends_it_all(programs, page):
     with pytest.raises(rigd.RigError, match="hilctl ui"):
         rig.can_send("can0", id=1)
 
-    enter(page.get_by_label("Find a signal to set"), "brakedemand.demand")
+    enter(page.get_by_label("Find a signal to set"), "demand")
     enter(page.get_by_label("Demand", exact=True), "42.5")
     wait_until(lambda: rig.signal_read("BrakeStatus.Pressure")["value"] == 42.5)
 
@@ -89,6 +93,11 @@ def test_what_is_not_allowed_names_its_permission(programs, page):
     page.get_by_label("Request").select_option("Reset")
     expect(card(page, "Ask an ECU")).to_contain_text("does not allow uds_reset")
     assert rig.rig_status()["lease"] is None
+
+    programs.write("rig.toml", demo + "[permissions]\ncan_write = true\nchannel_write = true")
+    programs.daemon.send_signal(signal.SIGHUP)
+    expect(page.get_by_label("Data in hex")).to_be_enabled()
+    expect(card(page, "Rails and channels").locator(".problem")).to_be_hidden()
 
 
 def test_a_problem_is_shown_with_its_remedy_and_its_gap(programs, page):

@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
 from conftest import MARKUP, enter
 from playwright.sync_api import expect
+
+import rigd
 
 DBC = f"""
 BO_ 256 Car: 4 Node
@@ -89,6 +92,40 @@ def test_a_live_timeline_shows_faults_silence_and_outputs(programs, page):
     expect(lane(page, 0).locator("rect.fault")).to_have_text("dropout on BrakeStatus")
     page.keyboard.press("Space")
     expect(page).to_have_url(re.compile("from=.*to="))
+
+
+def test_a_fault_is_drawn_for_as_long_as_it_was_applied(programs):
+    rig = programs.rigd()
+    start = rig.call("locate_span")["to"]
+
+    def inject(fault, **on):
+        return rig.call("fault_inject", fault=fault, duration="1h", **on)["job"]
+
+    def are_over():
+        faults = rig.call("get_overview", **{"from": start, "to": start + 3600})["faults"]
+        return [(fault["what"], fault["until"] < start + 3600) for fault in faults]
+
+    # Nobody sends this message, so it cannot drop out.
+    with pytest.raises(rigd.RigError, match="not sending"):
+        inject("dropout", message="BrakeDemand")
+    inject("dropout", message="EngineData")
+    rig.call("job_stop", job=inject("stuck_signal", signal="Pressure"))
+    rig.call("job_stop", job=inject("voltage_drop", value=10))
+    inject("voltage_drop", channel="ecu", value=11)
+    rig.call("fault_clear", channel="ecu")
+    assert are_over() == [
+        ("dropout on EngineData", False),
+        ("stuck_signal on BrakeStatus.Pressure", True),
+        *[("voltage_drop on ecu.voltage", True)] * 2,
+    ]
+
+
+def test_a_signal_of_a_log_is_picked_on_the_bus_that_has_it(programs, page):
+    programs.write("two.log", f"({MIDNIGHT}.0) body 7#\n({MIDNIGHT}.5) powertrain 100#92130000\n")
+    programs.write("car.dbc", DBC)
+    page.goto(programs.ui("--log", "two.log", "--dbc", "car.dbc") + "#timeline")
+    enter(page.get_by_label("Add a signal"), "speed")
+    expect(page.locator(".plot")).to_contain_text(re.compile(r"powertrain19\.57 m/s"))
 
 
 def test_a_log_is_searched_zoomed_to_a_frame_bookmarked_and_exported(programs, page):

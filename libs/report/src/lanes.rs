@@ -102,9 +102,10 @@ impl Sheet {
     fn lane(&self, lane: &Lane, across: &Axis) -> String {
         let judged = lane.trace.as_ref().map(|trace| Judged::new(trace, &self.steps));
         let padding = if judged.is_some() { PADDING } else { 0.0 };
+        let has_values = |it: &&Judged| !it.trace.samples.is_empty() || !self.steps.is_empty();
         let mut chart = Chart {
             across: across.clone(),
-            up: judged.as_ref().map_or_else(no_values, Judged::value_axis),
+            up: judged.as_ref().filter(has_values).map_or_else(no_values, Judged::value_axis),
             columns: self.columns.clone(),
             rows: padding..lane.height - padding,
         };

@@ -9,9 +9,6 @@ import { numberOrText, Panel, submit } from "./panel.js";
 
 /** @import { Arguments, Result, SignalInfo, Status } from "../types.js" */
 
-/** @param {string} typed */
-const hex = (typed) => typed.replace(/0x|[\s.:]/gi, "");
-
 /** @param {Status} status */
 export function framePanel({ buses }) {
   const bus = select(
@@ -19,7 +16,7 @@ export function framePanel({ buses }) {
     buses.map(({ name }) => name),
   );
   const [id, data] = [
-    input("Id in hex", { class: "mono short" }),
+    input("Id in hex", { class: "mono short", title: "More than three digits make it extended" }),
     input("Data in hex", { class: "mono" }),
   ];
   const kind = select("Kind of frame", [
@@ -30,7 +27,7 @@ export function framePanel({ buses }) {
   ]);
   const panel = new Panel("Send a frame", () => ["can_send", { bus: bus.value, id: 0 }]);
   const send = () => {
-    const digits = hex(id.value);
+    const digits = id.value.trim().replace(/^0x/i, "");
     const format = {
       fd: ["fd", "brs"].includes(kind.value),
       brs: kind.value === "brs",
@@ -41,10 +38,11 @@ export function framePanel({ buses }) {
       bus: bus.value,
       id: `0x${digits}`,
       extended: digits.length > 3,
-      data: hex(data.value),
+      data: data.value,
       ...format,
     };
-    panel.run(() => call("can_send", frame));
+    if (digits) panel.run(() => call("can_send", frame));
+    else id.focus();
   };
   panel.choices.append(bus);
   panel.controls.append(id, data, kind, submit("Send", send));
@@ -124,12 +122,12 @@ export function restbusPanel({ buses }) {
 
 /** @type {Record<string, {hint: string, make(typed: string): Arguments<"uds_request">}>} */
 const REQUESTS = {
-  "Read identifier": { hint: "F190", make: (typed) => ({ read_did: hex(typed) }) },
+  "Read identifier": { hint: "F190", make: (read_did) => ({ read_did }) },
   "Read trouble codes": { hint: "", make: () => ({ read_dtcs: true }) },
   "Clear trouble codes": { hint: "", make: () => ({ clear_dtcs: true }) },
   "Enter session": { hint: "extended", make: (session) => ({ session }) },
   Reset: { hint: "hard", make: (reset) => ({ reset }) },
-  "Any request": { hint: "3E 00", make: (typed) => ({ data: hex(typed) }) },
+  "Any request": { hint: "3E 00", make: (data) => ({ data }) },
 };
 
 export function ecuPanel() {

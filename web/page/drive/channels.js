@@ -28,7 +28,7 @@ export function channelPanel(status, signal) {
     });
     const shown = [name, h("span", "mono", channelValue(value, unit))];
     if (read_only) return [...shown, read];
-    const state = { disabled: !writable, title: refused.get(name)?.message };
+    const state = { disabled: !writable, title: !writable && refused.get(name)?.message };
     if (rail || typeof (value ?? safe) === "boolean") {
       const toggle = { role: "switch", "aria-checked": String(value === true), "aria-label": name };
       return [...shown, button("", () => set(value !== true), { ...toggle, ...state })];
@@ -44,12 +44,13 @@ export function channelPanel(status, signal) {
     target.parentElement?.querySelector("button")?.click();
     return false;
   };
-  onStatus(
-    ({ channels }) => render(rows, table(["Channel", ">Value", "*"], channels, cells)),
-    signal,
-  );
-  const locked = status.channels.filter(({ writable, read_only }) => !writable && !read_only);
-  for (const { name, safe } of locked.slice(0, 16)) {
+  /** @param {Status["channels"][number]} channel */
+  const isLocked = ({ writable, read_only }) => !writable && !read_only;
+  onStatus(({ channels }) => {
+    render(rows, table(["Channel", ">Value", "*"], channels, cells));
+    refusals.hidden = !channels.some(isLocked);
+  }, signal);
+  for (const { name, safe } of status.channels.filter(isLocked).slice(0, 16)) {
     refusalOf("channel_set", { channel: name, value: safe ?? 0 }).then((refusal) => {
       const [first] = [...refused.set(name, refusal).values()].filter(Boolean);
       render(refusals, first && failure(first, "doubtful"));

@@ -8,6 +8,8 @@ import { card, failure, problem } from "../widgets.js";
 /** @import { Child } from "../dom.js" */
 /** @import { Tool } from "../types.js" */
 
+const RECHECK_MILLISECONDS = 2000;
+
 export class Panel {
   #refusal = h("div");
   #outcome = h("output");
@@ -17,6 +19,7 @@ export class Panel {
   choices = h("span", "choices");
   /** Calls go out in the order in which they were asked for. */
   #queue = Promise.resolve();
+  #recheck = 0;
 
   /**
    * @param {string} title
@@ -38,6 +41,10 @@ export class Panel {
     const refusal = await refusalOf(...this.probe());
     this.controls.disabled = refusal !== null;
     render(this.#refusal, refusal && failure(refusal, "doubtful"));
+    // The remedy is to edit the rig file, after which the panel must come to life.
+    clearTimeout(this.#recheck);
+    if (refusal && this.form.isConnected)
+      this.#recheck = setTimeout(() => this.checkPermission(), RECHECK_MILLISECONDS);
   }
 
   /**
@@ -65,6 +72,9 @@ export function submit(label, action) {
   return h("button", { class: "primary", onclick: action }, label);
 }
 
-/** Gives what was typed as a number if it is one, and else as a label. @param {string} text */
+/**
+ * Gives what was typed as a number if that loses no digit, and else as text for the rig to read.
+ * @param {string} text
+ */
 export const numberOrText = (text) =>
-  text.trim() && Number.isFinite(Number(text)) ? Number(text) : text.trim();
+  text.trim() && Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text.trim();

@@ -1,7 +1,7 @@
 // The timeline's toolbar and keys.
 
 import { h, onKeys, render } from "../dom.js";
-import { clock, day, duration } from "../format.js";
+import { clock, day, duration, isDate } from "../format.js";
 import { signalPicker } from "../picker.js";
 import { download } from "../server.js";
 import { announce, button, select } from "../widgets.js";
@@ -104,7 +104,8 @@ function exporter({ viewport, source }, { name }) {
   const save = () => {
     const format = /** @type {keyof typeof EXTENSIONS} */ (choice.value);
     const [from, to] = [Math.max(viewport.span.start, source.extent().start), viewport.span.end];
-    const stem = capture ?? `${name}-${day(from)}-${clock(from, 0).replace(/\D/g, "")}`;
+    const time = clock(from, 0).replace(/[: ]/g, "");
+    const stem = capture ?? [name, isDate(from) ? day(from) : [], time].flat().join("-");
     const what = capture === undefined ? { from, to } : { capture };
     announce(download("capture_export", { ...what, format }, `${stem}.${EXTENSIONS[format]}`));
   };

@@ -70,7 +70,8 @@ export class Finder {
       button("›", () => this.step(1), { "aria-label": "Next match", title: "N" }),
       `${this.#index + 1} of ${all}`,
     ];
-    render(this.#steps, match ? stepper : this.#found && "It never held");
+    const none = this.#found?.unknown.length ? "It was not seen to hold" : "It never held";
+    render(this.#steps, match ? stepper : this.#found && none);
     this.onMove(match && jumps ? { start: match.from, end: match.to } : null);
   }
 

@@ -147,5 +147,8 @@ function valueAt({ trace, gaps, factor }, time, began) {
   const label = trace.labels?.find(({ value }) => value === sample.value)?.label;
   // Of a thinned trace, the nearest value that was kept may not be the nearest that came.
   const isExact = trace.total_samples <= trace.samples.length || sample === trace.samples.at(-1);
+  // Past this, a script's numbers have lost their last digits.
+  if (!label && Math.abs(sample.value) > Number.MAX_SAFE_INTEGER)
+    return `≈ ${sample.value.toExponential(5)} ${trace.unit}`;
   return `${isExact ? "" : "≈ "}${label ?? quantity(sample.value, trace.unit, factor)}`;
 }

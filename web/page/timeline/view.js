@@ -3,7 +3,7 @@
 import { remember } from "../address.js";
 import { h, render } from "../dom.js";
 import { sleep } from "../server.js";
-import { failure } from "../widgets.js";
+import { failure, problem, toast } from "../widgets.js";
 import { EventList } from "./events.js";
 import { Finder } from "./find.js";
 import { Lanes } from "./lanes.js";
@@ -12,6 +12,8 @@ import { Viewport } from "./span.js";
 /** @import { Source, Span, Step } from "../types.js" */
 
 const MOST_SIGNALS = 32;
+/** No timestamp is larger. */
+const LATEST = 2e11;
 const MOST_SAMPLES = 6000;
 const LIVE_PAUSE_MILLISECONDS = 150;
 const RETRY_MILLISECONDS = 1000;
@@ -37,7 +39,8 @@ export class TimelineView {
     this.viewport = new Viewport(source, settings);
     this.keys = new Set((settings.signals ?? "").split(",").filter(Boolean).slice(0, MOST_SIGNALS));
     /** @type {number | null} */
-    this.pinned = Number.isFinite(Number(settings.at)) ? Number(settings.at) : null;
+    this.pinned =
+      settings.at && Math.abs(Number(settings.at)) < LATEST ? Number(settings.at) : null;
     this.lanes = new Lanes(source.began, steps, (key) => this.change(() => this.keys.delete(key)));
     this.finder = new Finder((match) => this.change(() => match && this.#jumpTo(match)), signal);
     const resized = new ResizeObserver(() => this.change(() => {}));
@@ -63,7 +66,8 @@ export class TimelineView {
 
   /** @param {string} key */
   add(key) {
-    this.change(() => this.keys.size < MOST_SIGNALS && this.keys.add(key));
+    if (this.keys.size < MOST_SIGNALS) this.change(() => this.keys.add(key));
+    else toast(problem(`The timeline has ${MOST_SIGNALS} signals`, ["remove one first"]));
   }
 
   /** @param {number | null} time */

@@ -23,8 +23,8 @@ export class BitGrid {
   /** @type {number[]} */
   #movedAt = [];
 
-  /** @param {Bits | null} bits */
-  show(bits) {
+  /** @param {Bits | null} bits @param {boolean} areMoreComing */
+  show(bits, areMoreComing) {
     if (!bits) {
       this.#key = "";
       const advice = "Click a row, or press ↓, to see which bits move and which signal owns them.";
@@ -33,7 +33,7 @@ export class BitGrid {
     const { row, flips, owners } = bits;
     const [frame, now] = [row.frame, performance.now()];
     if (frame.key !== this.#key) [this.#key, this.#flips, this.#movedAt] = [frame.key, flips, []];
-    else if (now - this.#drawnAt < REDRAW_MILLISECONDS) return;
+    else if (areMoreComing && now - this.#drawnAt < REDRAW_MILLISECONDS) return;
     flips.forEach((times, bit) => {
       if (times !== (this.#flips[bit] ?? 0)) this.#movedAt[bit] = now;
     });

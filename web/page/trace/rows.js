@@ -24,6 +24,9 @@ function signals({ signals }) {
   return signals.map((signal) => h("span", "reading", h("i", "", signal.name), reading(signal)));
 }
 
+/** Its column has room for one unit. @param {number} seconds */
+const ago = (seconds) => `${duration(Math.ceil(seconds)).split(" ", 2).join(" ")} ago`;
+
 /** @param {IdRow} id @param {string | null} selected @param {(key: string) => void} select */
 export function idRow({ frame, count: frames, period, age, stale, changing }, selected, select) {
   const state = { "aria-selected": String(frame.key === selected), class: stale && "stale" };
@@ -32,9 +35,7 @@ export function idRow({ frame, count: frames, period, age, stale, changing }, se
     frame.id,
     messageName(frame),
     count(frames),
-    stale
-      ? h("span", "bad", `${duration(Math.ceil(age))} ago`)
-      : period !== null && duration(period),
+    stale ? h("span", "bad", ago(age)) : period !== null && duration(period),
     hexBytes(frame.data).map((byte, index) =>
       h("b", changing[index] ? "changing" : "", `${byte} `),
     ),

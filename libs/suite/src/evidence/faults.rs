@@ -39,7 +39,8 @@ pub fn note(faults: &mut Vec<FaultSpan>, rig: &RigFile, action: &Action, resourc
     let end = |span: &mut FaultSpan| span.until = Some(until(span).min(t));
     if tool == JOB_ENDED {
         let what = text("name").unwrap_or_default().replacen(' ', " on ", 1);
-        let alike = faults.iter_mut().filter(|span| span.what == what && until(span) > t - LATENESS);
+        let alike =
+            faults.iter_mut().filter(|span| span.what == what && until(span) > t - LATENESS);
         alike.min_by(|a, b| until(a).total_cmp(&until(b))).into_iter().for_each(end);
     } else if arguments["job"].is_null() && arguments["message"].is_null() {
         let place = match *resource == Name::rig() {
@@ -49,7 +50,8 @@ pub fn note(faults: &mut Vec<FaultSpan>, rig: &RigFile, action: &Action, resourc
         let is_meant = |span: &&mut FaultSpan| {
             let (fault, on) = span.what.split_once(" on ").unwrap_or_default();
             let is_there = |place| on == place || on.split('.').next() == Some(place);
-            text("fault").is_none_or(|named| named == fault) && place.as_deref().is_none_or(is_there)
+            text("fault").is_none_or(|named| named == fault)
+                && place.as_deref().is_none_or(is_there)
         };
         faults.iter_mut().filter(is_meant).for_each(end);
     }
