@@ -454,7 +454,7 @@ export interface Tools {
   };
   list_tests: {
     arguments: { suite_path?: string | null; offset?: number | null; limit?: number | null; };
-    result: { summary: string; suite_name: string | null; description: string | null; version: string | null; suite_path: string; suites: Array<{ suite_name: string; suite_path: string; framework: string; test_count: number; blocks: Array<string>; }>; test_count: number; enabled_count: number; tests: Array<{ id: string; name: string; suite_name: string; enabled: boolean; skip_reason: string | null; priority: "critical" | "high" | "medium" | "low"; tags: Array<string>; suite_types: Array<string>; hw_variants: Array<string>; timeout: number; depends_on: Array<string>; points: number | null; requirements: Array<string>; ticket: string | null; place: string; }>; next_offset: number | null; };
+    result: { summary: string; suite_name: string | null; description: string | null; version: string | null; suite_path: string; suites: Array<{ suite_name: string; suite_path: string; framework: string; test_count: number; blocks: Array<string>; has_mistakes: boolean; }>; test_count: number; enabled_count: number; tests: Array<{ id: string; name: string; suite_name: string; enabled: boolean; skip_reason: string | null; priority: "critical" | "high" | "medium" | "low"; tags: Array<string>; suite_types: Array<string>; hw_variants: Array<string>; timeout: number; depends_on: Array<string>; points: number | null; requirements: Array<string>; ticket: string | null; place: string; }>; next_offset: number | null; };
   };
   lab_status: {
     arguments: { limit?: number | null; };

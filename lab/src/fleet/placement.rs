@@ -328,7 +328,7 @@ impl Placement {
             let placed = claims.find_map(|claim| Some((claim.run?, &claim.user)));
             // The bench's lease names the run by the bench's own id, which is another run's in the lab.
             let in_lab = placed.map(|(run, user)| format!("{user} as run {run}"));
-            let holder = state.holder.as_ref().map(|own| in_lab.unwrap_or_else(|| own.clone()));
+            let holder = in_lab.or_else(|| state.holder.clone());
             LabBench {
                 name: name.clone(),
                 connected: bench.state.is_ok(),

@@ -169,9 +169,7 @@ impl Fleet {
             let (benches, queued) = (placement.list_benches(), placement.waiting().count());
             let in_pool =
                 Vec::from_iter(benches.iter().filter(|bench| bench.unavailable.is_none()));
-            let busy = in_pool
-                .iter()
-                .filter(|bench| bench.state.holder.is_some() || bench.run_id.is_some());
+            let busy = in_pool.iter().filter(|bench| bench.state.holder.is_some());
             let (busy, out) = (busy.count(), benches.len() - in_pool.len());
             let summary = format!(
                 "{}: {} free, {busy} busy, {out} out of the pool; {queued} waiting",

@@ -73,7 +73,7 @@ async fn benches(lab: &LabClient) -> Result<Vec<LabBench>, Failure> {
 }
 
 async fn query(lab: &LabClient, bench: LabBench, current: Option<&Name>) -> ListedRig {
-    let LabBench { name, connected, state: known, unavailable, queued, .. } = bench;
+    let LabBench { name, connected, state: known, unavailable, queued, run_id } = bench;
     let status = if connected {
         status_of(&lab.bench(name.clone())).await
     } else {
@@ -88,7 +88,8 @@ async fn query(lab: &LabClient, bench: LabBench, current: Option<&Name>) -> List
     state.in_lab = Some(InLab {
         labels: known.labels,
         health: known.health,
-        holder: lease.map(LeaseStatus::who),
+        // Only the lab knows its own id of a run that it has placed.
+        holder: run_id.and(known.holder).or_else(|| lease.map(LeaseStatus::who)),
         queue: queued + lease.map_or(0, |lease| lease.queue.len()),
         firmware: known.firmware,
         unavailable,
