@@ -19,6 +19,13 @@ from rigd.python_can import GapError
 
 ONLY_OURS = [{"can_id": 0x550, "can_mask": 0x7F0}]
 PATIENCE = 30
+# It puts a link where ssh would forward the socket, and then shows that it has logged in.
+FORWARDING_SSH = """#!/bin/sh
+while [ "$1" != -L ]; do shift; done
+ln -s "${2#*:}" "${2%%:*}"
+touch "$(dirname "${2%%:*}")/control"
+exec sleep 600
+"""
 
 
 def bus_of(daemon, **options):
@@ -80,7 +87,7 @@ def test_a_gap_raises(broken_rig_file):
 
 def test_it_works_over_ssh(daemon, tmp_path, monkeypatch):
     ssh = tmp_path / "ssh"
-    ssh.write_text('#!/bin/sh\nwhile [ "$1" != bench ]; do shift; done\nshift\nexec sh -c "$*"\n')
+    ssh.write_text(FORWARDING_SSH)
     ssh.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     with bus_of(daemon, ssh="bench", can_filters=ONLY_OURS, receive_own_messages=True) as bus:

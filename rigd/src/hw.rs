@@ -17,6 +17,7 @@ mod job_id;
 mod opening;
 mod problem;
 mod retry;
+mod scheduling;
 mod setup;
 mod state;
 pub(crate) mod targets;
@@ -43,7 +44,8 @@ use self::downtime::Downtimes;
 use self::ecus::Ecus;
 pub use self::job_id::new_job_id;
 pub use self::retry::Retry;
-pub use self::setup::{Bus, Port, Setup, scheduling_of};
+pub use self::scheduling::scheduling_of;
+pub use self::setup::{Bus, Port, Setup};
 pub use self::state::StateFolder;
 
 /// How long a target at rest may take to let go of its probe, when rigd stops.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::JobId;
-use rigd_frames::{CanFrame, MonoTime};
+use rigd_base::text::counted;
+use rigd_frames::{CanFrame, MonoTime, Name};
 use rigd_rigfile::RigFile;
 use rigd_rigfile::rewrite::edit_data;
 use rigd_rigfile::routing::Routing;
@@ -43,6 +44,13 @@ pub struct Tally {
     pub lost: u64,
     /// Why the last of those did not.
     pub cause: Option<String>,
+}
+
+impl Tally {
+    pub fn loss(&self, gateway: &Name) -> Option<String> {
+        let (frames, cause) = (counted(self.lost, "frame"), self.cause.as_ref()?);
+        Some(format!("gateway {gateway} has lost {frames}: {cause}"))
+    }
 }
 
 struct Waiting {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::EcuState;
-use rigd_base::Failure;
+use rigd_base::{ErrorType, Failure};
 use rigd_bench::lens::Lens;
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::Planner;
@@ -20,8 +20,10 @@ use rigd_frames::{
     Seq,
 };
 use rigd_judge::anchors::{Anchors, Pace};
+use rigd_judge::blame::SENDS_LOST;
 use rigd_judge::start::StartPoint;
 use rigd_rigfile::RigFile;
+use rigd_rigfile::routing::Routing;
 
 pub use self::calls::can_simulate;
 pub use self::fitness::check as check_fitness;
@@ -36,6 +38,8 @@ pub struct Simulation<'rig> {
     network: Network,
     jobs: Jobs,
     timeline: Timeline,
+    /// How many lost frames of each gateway are on the timeline.
+    reported_losses: Vec<u64>,
     shared: Arc<Shared>,
 }
 
@@ -61,6 +65,7 @@ impl<'rig> Simulation<'rig> {
             network: Network::default(),
             jobs: Jobs::default(),
             timeline: Timeline::new(lens.clone()),
+            reported_losses: vec![0; rig.routings.len()],
             shared: Arc::new(Shared { lens, ..Shared::default() }),
         };
         simulation.begin_test();
@@ -146,8 +151,25 @@ impl<'rig> Simulation<'rig> {
             self.network.advance(due.unwrap_or(end), |time, resource, body| {
                 timeline.add(time, resource, body);
             });
-            let Some(now) = due else { return };
+            let Some(now) = due else { return self.report_losses() };
             self.run_due_jobs(now);
+        }
+    }
+
+    /// A test must not blame the device for frames that a gateway has lost.
+    fn report_losses(&mut self) {
+        for (gateway, reported) in self.network.gateways().iter().zip(&mut self.reported_losses) {
+            let (Routing { name, buses, .. }, tally) = (&**gateway.routing(), &gateway.tally);
+            let refused = tally.lost - std::mem::replace(reported, tally.lost);
+            let Some(summary) = tally.loss(name).filter(|_| refused > 0) else { continue };
+            let error_type = ErrorType::SendUnconfirmed.name().into();
+            let action = Action {
+                tool: SENDS_LOST.to_owned(),
+                caller: "simulation".to_owned(),
+                arguments: serde_json::json!({"gateway": name, "refused": refused}).to_string(),
+                outcome: Outcome::Failed { error_type, summary },
+            };
+            self.timeline.add(self.network.now(), &buses[1], Body::Action(action.into()));
         }
     }
 

@@ -10,7 +10,8 @@ use rigd_timeline::{Source, Tally};
 use super::blocking::off_thread;
 use super::channels::{Device, DeviceConfig};
 use super::drivers::{self, DriverContext};
-use super::setup::{Resource, Setup, scheduling_of};
+use super::scheduling::scheduling_of;
+use super::setup::{Resource, Setup};
 use super::targets::Target;
 use super::{Hardware, recorder_settings};
 

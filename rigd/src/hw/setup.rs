@@ -10,7 +10,6 @@ use rigd_frames::{MonoTime, Name, Seq};
 use rigd_measure::InstrumentUsed;
 use rigd_rigfile::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
 use rigd_timeline::Tally;
-use rt_core::Scheduling;
 
 use super::channels::{Device, DeviceConfig};
 use super::drivers::{CanBus, UartPort};
@@ -114,15 +113,5 @@ impl Setup {
     pub fn shortfalls(&self) -> Vec<Shortfall> {
         let buses = self.buses.values().flat_map(|bus| bus.driver.shortfalls());
         buses.chain(self.ports.values().flat_map(|port| port.driver.shortfalls())).collect()
-    }
-}
-
-/// Receive threads take the configured CPUs in turn.
-pub fn scheduling_of(file: &RigFile, resource: &Name) -> Scheduling {
-    let place = file.resources().position(|(name, _)| name == resource).unwrap_or(0);
-    let realtime = &file.realtime;
-    Scheduling {
-        cpu: realtime.cpus.iter().copied().cycle().nth(place),
-        priority: (realtime.priority > 0).then_some(realtime.priority),
     }
 }

@@ -162,7 +162,7 @@ pub struct ReportFileArgs {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Write junit.xml, ctrf.json, report.json, report.html and the failures' captures here.
+    /// Write junit.xml, ctrf.json, report.json, report.html and the captures that they link here.
     #[arg(long, alias = "reports", value_name = "DIR")]
     report_dir: Option<PathBuf>,
 }

@@ -65,7 +65,7 @@ fn an_event_sends_once_and_a_period_goes_on_while_it_holds() {
     let mut simulation = started(&rig);
     simulation.run_for(ms(500));
     assert_eq!(log(&simulation, "dut"), ["20 200#00000000"]);
-    assert_eq!(log(&simulation, "can0"), ["20 400#0000", "45 400#0000", "70 400#0000"]);
+    assert_eq!(log(&simulation, "can0"), ["20 400#00c8", "45 400#00c8", "70 400#00c8"]);
 }
 
 #[test]
@@ -163,6 +163,16 @@ fn a_gateway_takes_each_fault_until_it_is_cleared() {
     assert_eq!(under(stuck), [(70, 0, true), (70, 1, true)]);
     let noisy = under(json!({"fault": "bit_noise"}));
     assert!(matches!(noisy[..], [(_, _, false), (_, _, false)]), "{noisy:?}");
+}
+
+#[test]
+fn a_lost_frame_is_not_held_against_the_device() {
+    let rig = rig(&format!("{JOINED}\nmessage.Lamp.signals.Mode = '1 / Mode'"));
+    let mut simulation = started(&rig);
+    send(&mut simulation, "can0", 0x400, "0000");
+    let expected = json!({"bus": "dut", "message": "Lamp", "within": "20ms"});
+    let failure = call(&mut simulation, "expect", expected).unwrap_err();
+    assert!(failure.summary.contains("gateway between has lost 1 frame"), "{failure}");
 }
 
 #[test]

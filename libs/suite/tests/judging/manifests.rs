@@ -150,7 +150,7 @@ tests:
     assert_eq!(
         json!(all.about),
         json!({"name": "All keys", "description": null, "priority": "high", "tags": ["a", "b"],
-            "requirements": ["REQ-1"], "ticket": "42", "place": "t/s.yaml:7"})
+            "requirements": ["REQ-1"], "suite_version": "1.10", "ticket": "42", "place": "t/s.yaml:7"})
     );
     assert_eq!(
         calls(&all.setup),

@@ -11,7 +11,6 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use parking_lot::Mutex;
 use rigd_api::ops::{GatewayStatus, JobId, Problem};
-use rigd_base::text::counted;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::fault::Fault;
 use rigd_bus::gateway::{Gateway, Tally};
@@ -171,10 +170,8 @@ fn status(gateway: &Gateway, sockets: &[&Socket], is_muted: bool) -> GatewayStat
             remedy: "it goes on with the next lease or driving call, or `hilctl resume`".to_owned(),
         })
     } else {
-        cause.map(|cause| Problem {
-            what: format!("gateway {name} has lost {}: {cause}", counted(lost, "frame")),
-            remedy: REMEDY.to_owned(),
-        })
+        let loss = Tally { passed, dropped, lost, cause }.loss(name);
+        loss.map(|what| Problem { what, remedy: REMEDY.to_owned() })
     };
     GatewayStatus { name: name.clone(), buses: buses.clone(), passed, dropped, lost, problem }
 }

@@ -34,6 +34,8 @@ pub(super) struct Socket {
     _alive: Arc<()>,
     open: Option<Arc<OwnedFd>>,
     index: Option<u32>,
+    /// What the kernel dropped for the sockets that came before the open one.
+    unheard_before: u64,
     outgoing: VecDeque<(MonoTime, CanFrame)>,
     /// Frames that were sent, and that the bus's source has not yet seen.
     awaited: VecDeque<(MonoTime, CanFrame)>,
@@ -70,7 +72,7 @@ impl Socket {
     /// How many frames the kernel had no room for.
     pub fn unheard(&self) -> u64 {
         let drops = self.open.as_ref().and_then(|socket| rt_core::socket_drops(socket).ok());
-        drops.unwrap_or(0).into()
+        self.unheard_before + u64::from(drops.unwrap_or(0))
     }
 
     pub fn interface(&self) -> &str {
@@ -90,6 +92,7 @@ impl Socket {
             socket.as_fd().try_clone_to_owned()
         };
         let opened = open();
+        self.unheard_before = self.unheard();
         self.refusal = opened.as_ref().err().map(ToString::to_string);
         (self.open, self.index) = (opened.ok().map(Arc::new), index);
     }
