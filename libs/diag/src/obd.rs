@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use rigd_base::suggest;
 use rigd_base::text::shortened;
 use serde::{Deserialize, Deserializer, de};
 
@@ -123,10 +122,8 @@ impl FromStr for Obd {
     fn from_str(text: &str) -> Result<Self, String> {
         let plain = text.trim().to_ascii_lowercase().replace(['-', ' '], "_");
         ALL.iter().copied().find(|known| known.name == plain).ok_or_else(|| {
-            let names = ALL.iter().map(|known| known.name);
-            let guess = suggest::did_you_mean(&plain, names.clone());
-            let all = Vec::from_iter(names).join(", ");
-            format!("OBD has no {:?}{guess} (it has {all})", shortened(text, 40))
+            let all = Vec::from_iter(ALL.iter().map(|known| known.name)).join(", ");
+            format!("OBD has no {:?} (it has {all})", shortened(text, 40))
         })
     }
 }

@@ -3,10 +3,14 @@
 use rigd_testkit::{Daemon, Process, column, items, text, wait_for, wait_until, workspace};
 use serde_json::json;
 
-use crate::bus::{BUS, PEER, cansend, tunnel};
+use crate::bus::cansend;
 use crate::system::{command, exec};
 
 in_guest![the_kernels_j1939_exchanges_1785_bytes_in_both_directions_and_modes];
+
+/// The kernel's J1939 can keep a hold on its interface, whose deletion then never ends. So this is
+/// one that the guest has from its start, and that no test deletes.
+const BUS: &str = "vcan1";
 
 fn in_hex(bytes: impl Iterator<Item = u8>) -> String {
     bytes.map(|byte| format!("{byte:02x}")).collect()
@@ -14,10 +18,9 @@ fn in_hex(bytes: impl Iterator<Item = u8>) -> String {
 
 fn the_kernels_j1939_exchanges_1785_bytes_in_both_directions_and_modes() {
     exec("modprobe can-j1939");
-    let _bus = tunnel();
     let daemon = Daemon::start(&format!("can.{BUS} = {{}}\npermissions.can_write = true"));
     let script = workspace().join("rigd/tests/guest/python/j1939_node.py");
-    let peer = Process::spawn(command("python3").args(["-I", "-S"]).arg(script).arg(PEER));
+    let peer = Process::spawn(command("python3").args(["-I", "-S"]).arg(script).arg(BUS));
     daemon.ok("j1939_claim", json!({"bus": BUS, "address": 0x80}));
     wait_until("the kernel's node", || peer.stdout().contains("ready"));
 
@@ -55,6 +58,6 @@ fn the_kernels_j1939_exchanges_1785_bytes_in_both_directions_and_modes() {
     assert_eq!(aborted["error_type"], "j1939_aborted", "{aborted}");
     assert!(text(&aborted["summary"]).contains("0x31 aborted it with reason 3 (timeout)"));
 
-    cansend(PEER, "18EEFF80#0100000000000000");
+    cansend(BUS, "18EEFF80#0100000000000000");
     daemon.wait_for_status("our node to yield", |status| status["jobs"] == json!([]));
 }
