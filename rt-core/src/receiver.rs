@@ -148,17 +148,17 @@ impl<T: Copy + Send + 'static> Receiver<T> {
     }
 
     /// Empties the ring into `take`. Returns the time up to which nothing more will come.
-    pub fn drain(&mut self, take: impl FnMut(&Record<T>)) -> MonoTime {
+    pub fn drain(&mut self, take: impl FnMut(&[Record<T>])) -> MonoTime {
         let complete = self.shared.complete.load(Ordering::Acquire);
         let (older, newer) = self.ring.as_slices();
         let count = older.len() + newer.len();
-        older.iter().chain(newer).for_each(take);
+        [older, newer].into_iter().for_each(take);
         self.ring.skip(count);
         MonoTime::from_micros(complete)
     }
 
     /// Stops the thread, and gives `take` all that had arrived.
-    pub fn finish(mut self, mut take: impl FnMut(&Record<T>)) {
+    pub fn finish(mut self, mut take: impl FnMut(&[Record<T>])) {
         self.shared.stopping.store(true, Ordering::Release);
         while self.thread.as_ref().is_some_and(|thread| !thread.is_finished()) {
             self.drain(&mut take);

@@ -234,7 +234,7 @@ pub struct Delivery<'a> {
 
 impl Delivery<'_> {
     /// Returns `None` for CAN XL, which rigd cannot hold.
-    #[inline]
+    #[inline(always)]
     pub fn frame(&self) -> Option<CanFrame> {
         // A short XL frame can be as long as one of the other kinds. Its flag is the top bit of the
         // byte that is their length.

@@ -215,7 +215,7 @@ impl CanFrame {
     }
 
     /// Reads a `can_frame` or a `canfd_frame`. Any other size gives `None`.
-    #[inline]
+    #[inline(always)]
     pub fn from_socketcan(bytes: &[u8]) -> Option<Self> {
         let (&[a, b, c, d, len, flags, _, len8_dlc], payload) = bytes.split_first_chunk()?;
         let word = u32::from_ne_bytes([a, b, c, d]);
@@ -233,13 +233,16 @@ impl CanFrame {
             Self::CLASSIC_MTU => {
                 let long_dlc = len == 8 && (9..=15).contains(&len8_dlc);
                 let dlc = if long_dlc { len8_dlc } else { data.len() as u8 };
-                Some(if word & ERROR_FLAG != 0 {
-                    Self::assemble(id, FrameFormat::Error, dlc, data)
+                let (format, len) = if word & ERROR_FLAG != 0 {
+                    (FrameFormat::Error, data.len())
                 } else if word & REMOTE_FLAG != 0 {
-                    Self::assemble(id, FrameFormat::Remote, dlc, &[])
+                    (FrameFormat::Remote, 0)
                 } else {
-                    Self::assemble(id, FrameFormat::Classic, dlc, data)
-                })
+                    (FrameFormat::Classic, data.len())
+                };
+                // Taking a whole word is much cheaper than copying a number of bytes.
+                let empty = Self { id, format, dlc, len: len as u8, data: [0; Self::MAX_LEN] };
+                Some(empty.with_words(&[u64::from_le_bytes(*payload.first_chunk()?)]))
             }
             _ => None,
         }

@@ -46,13 +46,16 @@ pub struct Memory {
 struct Size {
     all: u64,
     of_ports: u64,
+    has_gaps: bool,
 }
 
 impl Size {
     fn of(events: &[Event]) -> Self {
         // A block costs its own allocations too, which matters on a quiet bus.
-        let mut size = Self { all: (size_of_val(events) + 96) as u64, of_ports: 0 };
-        for event in events {
+        let mut size =
+            Self { all: (size_of_val(events) + 96) as u64, of_ports: 0, has_gaps: false };
+        for event in events.iter().filter(|event| !matches!(event.body, Body::Can { .. })) {
+            size.has_gaps |= matches!(event.body, Body::Gap(_));
             size.all += match &event.body {
                 Body::Can { .. } | Body::ClockStep { .. } | Body::Gap(_) => 0,
                 Body::Uart { bytes, .. } => {
@@ -116,8 +119,10 @@ impl Memory {
     pub(crate) fn append(&mut self, events: Vec<Event>) {
         let Some(last) = events.last() else { return };
         self.end = last.end();
-        events.iter().for_each(|event| self.remember_gap(event));
         let size = self.count(&events);
+        if size.has_gaps {
+            events.iter().for_each(|event| self.remember_gap(event));
+        }
         self.blocks.push_back((Arc::new(events), size));
         if let Some(hold) = &mut self.recorder {
             hold.new_bytes += size.all;

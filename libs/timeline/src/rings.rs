@@ -24,23 +24,25 @@ pub fn drain_can(
     arrivals: &mut Arrivals,
 ) -> (MonoTime, BusErrors) {
     let mut errors = BusErrors::default();
-    let complete = receiver.drain(|record| {
-        if let Record::Data(time, (frame, _)) = record
-            && frame.format() == FrameFormat::Error
-        {
-            errors.any = true;
-            if frame.id().number() & libc::CAN_ERR_BUSOFF != 0 {
-                errors.bus_off.get_or_insert(*time);
+    let complete = receiver.drain(|records| {
+        for record in records {
+            if let Record::Data(time, (frame, _)) = record
+                && frame.format() == FrameFormat::Error
+            {
+                errors.any = true;
+                if frame.id().number() & libc::CAN_ERR_BUSOFF != 0 {
+                    errors.bus_off.get_or_insert(*time);
+                }
             }
         }
-        arrivals.push_back(can_arrival(record));
+        arrivals.extend(records.iter().map(can_arrival));
     });
     (complete, errors)
 }
 
 /// Stops the receive thread, and takes all that had arrived.
 pub fn finish_can(receiver: Receiver<Received>, arrivals: &mut Arrivals) {
-    receiver.finish(|record| arrivals.push_back(can_arrival(record)));
+    receiver.finish(|records| arrivals.extend(records.iter().map(can_arrival)));
 }
 
 #[inline]
@@ -54,12 +56,12 @@ pub fn can_arrival(record: &Record<Received>) -> Arrival {
 /// Returns the time before which nothing more will come.
 #[inline(never)]
 pub fn drain_uart(receiver: &mut Receiver<Chunk>, arrivals: &mut Arrivals) -> MonoTime {
-    receiver.drain(|record| add_chunk(record, arrivals))
+    receiver.drain(|records| records.iter().for_each(|record| add_chunk(record, arrivals)))
 }
 
 /// Stops the receive thread, and takes all that had arrived.
 pub fn finish_uart(receiver: Receiver<Chunk>, arrivals: &mut Arrivals) {
-    receiver.finish(|record| add_chunk(record, arrivals));
+    receiver.finish(|records| records.iter().for_each(|record| add_chunk(record, arrivals)));
 }
 
 /// The chunks of one read have one time, and become one event.

@@ -113,7 +113,7 @@ impl Senders {
             if stamper.convert(sent.stamp) > time {
                 return false;
             }
-            if sent.bytes == bytes {
+            if are_equal(sent.bytes, bytes) {
                 self.outgoing.advance();
                 return true;
             }
@@ -163,5 +163,14 @@ impl Senders {
             self.claims.catch_up(time);
             self.local.forget_with(&mut self.claims.awaited);
         }
+    }
+}
+
+/// A classic frame has a fixed size, and is compared with no call.
+#[inline(always)]
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    match (a.as_array::<{ CanFrame::CLASSIC_MTU }>(), b.as_array()) {
+        (Some(a), Some(b)) => a == b,
+        _ => a == b,
     }
 }
