@@ -19,7 +19,7 @@ TESTS = """
     def test_alive(rig):
         rig.expect(message="Battery", within=30)
 
-    @pytest.mark.requirement("REQ-2")
+    @pytest.mark.requirement(id="REQ-2")
     def test_wrong(rig):
         assert rig.rig_status()["buses"] == []
 """

@@ -57,6 +57,20 @@ def test_frames_reach_the_others_whole_with_the_times_of_the_bench(daemon):
     assert [it.timestamp for it in heard] == [it["timestamp"] for it in recorded]
 
 
+def test_a_change_of_filters_confuses_no_own_frame_with_that_of_another(daemon):
+    neither = [{"can_id": 0x551, "can_mask": 0x7FF}]
+    with bus_of(daemon, can_filters=neither) as one, bus_of(daemon) as other:
+        one.send(frame())
+        one.set_filters(ONLY_OURS)
+        assert one.recv(0) is None
+        one.send(frame())
+        one.set_filters(neither)
+        assert one.recv(0) is None
+        one.set_filters(ONLY_OURS)
+        other.send(frame())
+        assert one.recv(PATIENCE).is_rx
+
+
 def test_a_periodic_send_can_be_changed_and_heard_by_its_sender(daemon):
     with bus_of(daemon, can_filters=ONLY_OURS, receive_own_messages=True) as bus:
         task = bus.send_periodic(frame(b"\x01"), 0.01)

@@ -20,10 +20,10 @@ REQUIREMENT_MARKS = ("requirement", "requirements", "req")
 
 
 def _requirements_of(item: pytest.Item) -> list[str]:
-    """A mark gives ids as its arguments, or as a list."""
-    given = [
-        it for mark in REQUIREMENT_MARKS for found in item.iter_markers(mark) for it in found.args
-    ]
+    """A mark gives ids as its arguments, or as `id` or `ids`. Each may be a list."""
+    marks = [mark for name in REQUIREMENT_MARKS for mark in item.iter_markers(name)]
+    given = [it for mark in marks for it in mark.args]
+    given += [it for mark in marks for key, it in mark.kwargs.items() if key in ("id", "ids")]
     lists = [it if isinstance(it, (list, tuple, set)) else [it] for it in given]
     return sorted({label(str(name)) for names in lists for name in names})
 

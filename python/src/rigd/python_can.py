@@ -6,7 +6,7 @@ import collections
 import contextlib
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import can
@@ -30,6 +30,49 @@ class GapError(can.CanOperationError):
         lost = "frames may have been" if gap["lost"] is None else f"{gap['lost']} frames were"
         super().__init__(f"{lost} lost on {gap['resource']} ({gap['cause']})")
         self.gap = dict(gap)
+
+
+class _Echoes:
+    """Tells our own frames from those of the rig's other senders, by counting each content."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._awaited: collections.Counter[object] = collections.Counter()
+        self._under_way: collections.Counter[object] = collections.Counter()
+        #: Those of the awaited that were on the bus before the present read began.
+        self._due: collections.Counter[object] = collections.Counter()
+
+    @contextlib.contextmanager
+    def sending(self, message: can.Message) -> Iterator[None]:
+        content = _content_of(message)
+        with self._lock:
+            self._awaited[content] += 1
+            self._under_way[content] += 1
+        try:
+            yield
+        except can.CanError:
+            with self._lock:
+                _take_one(self._awaited, content)
+            raise
+        finally:
+            with self._lock:
+                _take_one(self._under_way, content)
+
+    def begin_read(self) -> None:
+        with self._lock:
+            self._due = self._awaited - self._under_way
+
+    def take(self, message: can.Message) -> bool:
+        """Returns whether the frame is ours."""
+        content = _content_of(message)
+        with self._lock:
+            _take_one(self._due, content)
+            return _take_one(self._awaited, content)
+
+    def reach_present(self) -> None:
+        """Forgets the echoes that a filter or a gap hid, lest another's frame be taken for one."""
+        with self._lock:
+            self._awaited -= self._due
 
 
 class RigdBus(can.BusABC):
@@ -59,9 +102,7 @@ class RigdBus(can.BusABC):
         self._ids: list[str] = []
         self._reading = threading.Lock()
         self._unread: collections.deque[can.Message | GapError] = collections.deque()
-        #: How many frames of each content we have sent, and not yet read back.
-        self._sent: collections.Counter[object] = collections.Counter()
-        self._counting = threading.Lock()
+        self._echoes = _Echoes()
         with contextlib.ExitStack() as stack:
             try:
                 if not isinstance(rig, Rig):
@@ -94,8 +135,10 @@ class RigdBus(can.BusABC):
         """Returns once the frame has been seen on the bus."""
         if msg.is_error_frame:
             raise can.CanOperationError("rigd cannot send an error frame")
-        awaits_echo = self._matches_filters(msg)
-        self._count(msg, awaits_echo)
+        with self._echoes.sending(msg):
+            self._send(msg, timeout)
+
+    def _send(self, msg: can.Message, timeout: float | None) -> None:
         try:
             self._rig.can_send(
                 self.channel,
@@ -110,7 +153,6 @@ class RigdBus(can.BusABC):
                 timeout=timeout if timeout and timeout > 1 else None,
             )
         except RigError as error:
-            self._count(msg, -awaits_echo)
             raise can.CanOperationError(str(error)) from error
 
     def shutdown(self) -> None:
@@ -136,6 +178,7 @@ class RigdBus(can.BusABC):
     def _read(self, wait: float) -> None:
         """Reads until there is something for the script, or the present is reached."""
         more = True
+        self._echoes.begin_read()
         while more and not self._unread:
             try:
                 read = self._rig.call(
@@ -154,21 +197,13 @@ class RigdBus(can.BusABC):
                 while gaps and gaps[0]["from"] < frame["timestamp"]:
                     self._unread.append(GapError(gaps.popleft()))
                 message = _message_of(frame)
-                if frame["origin"] == "rig" and self._count(message, -1):
+                if frame["origin"] == "rig" and self._echoes.take(message):
                     message.is_rx = False
                 if (message.is_rx or self._receives_own) and self._matches_filters(message):
                     self._unread.append(message)
             self._unread.extend(map(GapError, gaps))
-
-    def _count(self, message: can.Message, change: int) -> bool:
-        """Changes the number of our own such frames, and returns whether there were any."""
-        data = bytes(message.data).ljust(_padded_length(message), b"\0")
-        content = (message.arbitration_id, message.is_extended_id, message.is_remote_frame, data)
-        with self._counting:
-            before = self._sent.pop(content, 0)
-            if before + change > 0:
-                self._sent[content] = before + change
-        return before > 0
+        if not more:
+            self._echoes.reach_present()
 
     def _status(self) -> tuple[int, dict[str, Any]]:
         status = self._rig.call("rig_status")
@@ -177,6 +212,18 @@ class RigdBus(can.BusABC):
             known = ", ".join(buses) or "none"
             raise can.CanInitializationError(f"the rig has no bus {self.channel}; it has {known}")
         return status["cursor"], buses[self.channel]
+
+
+def _take_one(counts: collections.Counter[object], content: object) -> bool:
+    before = counts.pop(content, 0)
+    if before > 1:
+        counts[content] = before - 1
+    return before > 0
+
+
+def _content_of(message: can.Message) -> object:
+    data = bytes(message.data).ljust(_padded_length(message), b"\0")
+    return message.arbitration_id, message.is_extended_id, message.is_remote_frame, data
 
 
 def _padded_length(message: can.Message) -> int:
