@@ -121,10 +121,9 @@ fn check_count(table: &mut Table<'_>, key: &str, count: usize) {
 
 fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
     let Some(name) = ecu.bus_in(rig) else {
-        let uses_one = ecu.command.is_some()
-            || ecu.uds.as_ref().is_some_and(|uds| uds.doip.is_none())
-            || !ecu.output.is_empty();
-        return table.forbid(uses_one || !rig.can.is_empty(), "bus", "name the bus that it is on");
+        let is_on_can = ecu.uds.as_ref().map_or(!rig.can.is_empty(), |uds| uds.doip.is_none());
+        let needs_one = is_on_can || ecu.command.is_some() || !ecu.output.is_empty();
+        return table.forbid(needs_one, "bus", "name the bus that it is on");
     };
     if ecu.command.is_some()
         && rig.can.get(name).is_some_and(|bus| bus.driver != CanDriver::Virtual)

@@ -31,3 +31,11 @@ fn each_mistake_has_its_line_and_the_nearest_name() {
     }
     parse(&format!("permissions.can_write = ['real']\n{real}")).unwrap();
 }
+
+#[test]
+fn an_ecu_on_doip_names_a_bus_only_if_it_uses_one() {
+    let text = "can.other.driver = 'virtual'\n[ecu.a]\nuds.doip.address = 0x1001";
+    parse(text).unwrap();
+    let refusal = parse(&format!("{text}\nstate.x = 'age(Lamp)'")).unwrap_err().to_string();
+    assert!(refusal.contains("this needs `bus`"), "{refusal}");
+}
