@@ -172,11 +172,13 @@ impl Gateway {
         } else if self.waiting.len() >= MOST_WAITING {
             return Err(format!("{MOST_WAITING} frames were being delayed, which is the limit"));
         }
-        let frame = match self.routing.rewrites.get(&id) {
+        let (Routing { rewrites, delays, delay, .. }, listed) =
+            (&*self.routing, self.routing.listed_ids(id));
+        let frame = match listed.iter().find_map(|id| rewrites.get(id)) {
             Some(rewrite) => rewrite.apply(heard, now.since(self.started))?,
             None => *heard,
         };
-        let due = now + self.routing.delays.get(&id).copied().unwrap_or(self.routing.delay);
+        let due = now + *listed.iter().find_map(|id| delays.get(id)).unwrap_or(delay);
         Ok(self.disturb(Waiting { due, to, frame, fault: None }, now))
     }
 
@@ -189,10 +191,11 @@ impl Gateway {
     }
 
     fn disturb(&mut self, mut waiting: Waiting, now: MonoTime) -> Option<Waiting> {
-        let (id, to, undelayed) = (waiting.frame.id(), waiting.to, waiting.due);
+        let (to, undelayed) = (waiting.to, waiting.due);
+        let listed = self.routing.listed_ids(waiting.frame.id());
         let applies = |active: &&mut Disturbance| {
             let is_this_way = active.onto.is_none_or(|onto| onto == to);
-            active.message.id == id && is_this_way && active.fault.until > now
+            listed.contains(&active.message.id) && is_this_way && active.fault.until > now
         };
         for active in self.faults.iter_mut().filter(applies) {
             match active.fault.effect {

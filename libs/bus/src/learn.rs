@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use rigd_base::text::counted;
+use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, CanId, Event, MonoTime};
@@ -27,7 +27,8 @@ struct Heard {
 
 pub struct Learner<'a> {
     database: &'a Database,
-    heard: BTreeMap<usize, Heard>,
+    /// By the index of the message, and then by id, of which a J1939 message can have several.
+    heard: BTreeMap<usize, BTreeMap<CanId, Heard>>,
     unknown: BTreeSet<CanId>,
     span: Option<[MonoTime; 2]>,
     frames: usize,
@@ -35,6 +36,8 @@ pub struct Learner<'a> {
 
 pub struct Learned<'a> {
     pub message: &'a Message,
+    /// The J1939 address that it came from, if that is not the database's.
+    pub source: Option<u8>,
     pub restbus: RestbusConfig,
     pub protect: Option<ProtectConfig>,
     /// What the rig would not send as it was seen.
@@ -49,7 +52,8 @@ impl<'a> Learner<'a> {
     /// Takes an event that concerns the bus. The rig's own frames count as any others do.
     pub fn see(&mut self, event: &Event) -> Result<(), Failure> {
         if matches!(event.body, Body::Gap(_)) {
-            self.heard.values_mut().for_each(|heard| heard.latest = None);
+            let all = self.heard.values_mut().flat_map(BTreeMap::values_mut);
+            all.for_each(|heard| heard.latest = None);
         }
         let Some(pdu) = event.pdu() else { return Ok(()) };
         self.frames += 1;
@@ -60,13 +64,11 @@ impl<'a> Learner<'a> {
             ));
         }
         self.span.get_or_insert([event.time; 2])[1] = event.time;
-        // The rig sends a J1939 message with the DBC's id, so other senders of it are not copied.
-        let is_its_id = |&index: &usize| self.database.messages()[index].id == pdu.id;
-        let Some(index) = self.database.index_of(pdu).filter(is_its_id) else {
+        let Some(index) = self.database.index_of(pdu) else {
             self.unknown.insert(pdu.id);
             return Ok(());
         };
-        let heard = self.heard.entry(index).or_default();
+        let heard = self.heard.entry(index).or_default().entry(pdu.id).or_default();
         let before = heard.latest.replace(event.time);
         heard.intervals.extend(before.map(|before| event.time.since(before)));
         match pdu.data.len() == self.database.messages()[index].frame_len() {
@@ -86,8 +88,34 @@ impl<'a> Learner<'a> {
         let messages = self.database.messages();
         let all = self.heard.iter().map(|(&index, heard)| (&messages[index], heard));
         let wanted = all.filter(|(message, _)| is_wanted(message) && message.encode(&[]).is_ok());
-        wanted.map(|(message, heard)| heard.learn(message, length)).collect()
+        wanted.filter_map(|(message, heard)| learn_busiest(message, heard, length)).collect()
     }
+}
+
+/// The restbus sends a message with one id, so of the senders of a J1939 message one is copied.
+fn learn_busiest<'a>(
+    message: &'a Message,
+    senders: &BTreeMap<CanId, Heard>,
+    length: Duration,
+) -> Option<Learned<'a>> {
+    let (&id, heard) = senders.iter().max_by_key(|(id, it)| (it.data.len(), **id == message.id))?;
+    let source = id.number() as u8;
+    // A checksum may take in the id, which is then the one that the rig will send.
+    let sent = Message { id: message.id_from(source), ..message.clone() };
+    let Learned { restbus, protect, mut doubts, .. } = heard.learn(&sent, length);
+    if sent.id != id {
+        doubts.push(format!(
+            "it came as {id}, and the DBC's priority and destination give {}",
+            sent.id
+        ));
+    }
+    let others = senders.keys().filter(|&&other| other != id);
+    let others = Vec::from_iter(others.map(ToString::to_string)).join(" ");
+    if !others.is_empty() {
+        doubts.push(format!("its frames with these ids are left out: {}", shortened(&others, 200)));
+    }
+    let source = (sent.id != message.id).then_some(source);
+    Some(Learned { message, source, restbus, protect, doubts })
 }
 
 impl Heard {
@@ -133,7 +161,7 @@ impl Heard {
             pages,
             ..RestbusConfig::default()
         };
-        Learned { message, restbus, protect, doubts }
+        Learned { message, source: None, restbus, protect, doubts }
     }
 
     /// Returns `None` if the frames keep no pace. `length` is that of the whole recording.

@@ -136,7 +136,10 @@ impl Plan {
         for (name, value) in &self.request.signals {
             let found = rig.catalog.signal(Some(&self.request.bus), name)?;
             let message = found.owner.message;
-            if !played.contains(&message.id) {
+            let database = rig.catalog.of(&self.request.bus);
+            let is_its = |id: &CanId| database.is_some_and(|it| it.listed_id(*id) == message.id);
+            let ids = Vec::from_iter(played.iter().copied().filter(is_its));
+            if ids.is_empty() {
                 let summary =
                     format!("no frame of {} is played, so {found} cannot change", message.name);
                 return Err(Failure::invalid_argument(summary, "check the log and the filters"));
@@ -146,8 +149,10 @@ impl Plan {
                 SignalValue::Text(text) => text.clone(),
             };
             let new = || Rewrite::new(message, rig.protection(&self.request.bus, message));
-            let rewrite = self.rewrites.entry(message.id).or_insert_with(new);
-            rewrite.add(found.owner, &found.signal.name, &text).map_err(bad_change)?;
+            for id in ids {
+                let rewrite = self.rewrites.entry(id).or_insert_with(new);
+                rewrite.add(found.owner, &found.signal.name, &text).map_err(bad_change)?;
+            }
         }
         Ok(self.rewrites.keys().copied().collect())
     }

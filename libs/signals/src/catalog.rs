@@ -59,9 +59,7 @@ impl<'a> FoundMessage<'a> {
 
     /// The id of its frames, with the J1939 address that was chosen.
     pub fn id(self) -> CanId {
-        let id = self.message.id;
-        self.source
-            .map_or(id, |source| CanId::as_logged(id.number() & !0xff | u32::from(source), true))
+        self.source.map_or(self.message.id, |source| self.message.id_from(source))
     }
 
     pub fn signals(self) -> impl Iterator<Item = FoundSignal<'a>> + Clone {
@@ -160,7 +158,7 @@ impl Catalog {
         self.databases.get(bus).map(|database| &**database)
     }
 
-    pub(crate) fn shared(&self, bus: &Name) -> Option<Arc<Database>> {
+    pub fn shared(&self, bus: &Name) -> Option<Arc<Database>> {
         self.databases.get(bus).cloned()
     }
 

@@ -67,8 +67,7 @@ impl Database {
             let of_sender = || sources.get(message.sender.as_ref()?);
             let source = sources.get(&message.name).or_else(of_sender);
             if let Some(&source) = source.filter(|_| message.j1939) {
-                message.id =
-                    CanId::as_logged(message.id.number() & !0xff | u32::from(source), true);
+                message.id = message.id_from(source);
             }
             database.insert(message, false);
         }
@@ -88,6 +87,14 @@ impl Database {
             id.is_extended().then(|| levels.find_map(|(map, key)| map.get(&key)))?
         };
         self.by_id.get(&id).or_else(by_pgn).copied()
+    }
+
+    /// The id that the database has for frames with `id`. It is another only for a J1939 message
+    /// with other addresses or another priority.
+    #[inline]
+    pub fn listed_id(&self, id: CanId) -> CanId {
+        let index = id.is_extended().then(|| self.index_of_id(id)).flatten();
+        index.map_or(id, |index| self.messages[index].id)
     }
 
     /// The index of the message that describes `pdu`.

@@ -71,6 +71,11 @@ impl Selector {
 }
 
 impl Message {
+    /// Its id with another last byte, which in J1939 is the sender's address.
+    pub fn id_from(&self, source: u8) -> CanId {
+        CanId::as_logged(self.id.number() & !0xff | u32::from(source), self.id.is_extended())
+    }
+
     /// Visits each signal that is wholly in `data` and that the multiplexers select, with its index.
     #[inline]
     pub fn decode(&self, data: &[u8], mut visit: impl FnMut(usize, Value)) {

@@ -140,3 +140,42 @@ fn a_node_keeps_its_address_and_answers_with_its_trouble_codes() {
     );
     daemon.wait_for_status("the node to yield", |status| items(&status["jobs"]).len() == 1);
 }
+
+#[test]
+fn nothing_is_expected_of_all_nodes_while_one_is_busy() {
+    let daemon = truck();
+    let send = |id: &str, data: &str| {
+        daemon.ok("can_send", json!({"bus": "can0", "id": id, "extended": true, "data": data}))
+    };
+    let (mut client, cursor) = (daemon.client(), daemon.status()["cursor"].clone());
+    let request =
+        json!({"bus": "can0", "pgn": "DM2", "timeout": "4s", "expect": {"no_dtcs": true}});
+    let asked = client.begin_call("j1939_request", request);
+    daemon.ok("can_read", json!({"cursor": cursor, "wait": "1m"}));
+    send("0x18FECB00", "00ff00000000ffff");
+    send("0x18E8FF03", "03fffffff9cbfe00");
+    send("0x18E8FF04", "01fffffff9cbfe00");
+    let answers = client.finish_call(asked);
+    assert_eq!(answers["summary"], "node 0x03 refused DM2: cannot respond", "{answers}");
+}
+
+#[test]
+fn the_addresses_of_a_truck_are_learned() {
+    let bench = Bench::without_rig();
+    let line = |tenth| format!("(1.{tenth}00000) can0 18FF2031#32FFFFFFFFFFFFFF\n");
+    let log = String::from_iter((0..9).map(line)) + "(1.900000) can0 18FF2032#01FFFFFFFFFFFFFF\n";
+    fs::write(bench.path("truck.log"), log).unwrap();
+    fs::write(bench.path("truck.dbc"), DBC).unwrap();
+    let words = "sim learn --log truck.log --dbc truck.dbc --dbc j1939".split(' ');
+    let learned = run(rigd_testkit::hilctl().current_dir(bench.folder()).args(words));
+    assert!(learned.stderr.contains("left out: 18FF2032"), "{}", learned.stderr);
+    let bus = "permissions.can_write = true
+        [can.can0]
+        driver = 'virtual'
+        dbc = ['truck.dbc']
+        j1939 = true";
+    let bench = Bench::new(&format!("{bus}\n{}", learned.success()));
+    fs::write(bench.path("truck.dbc"), DBC).unwrap();
+    let sent = &bench.start().ok("can_read", json!({"wait": "1m"}))["frames"][0];
+    assert_eq!((&sent["id"], text(&sent["data"])), (&json!(0x18ff_2031), "32ffffffffffffff"));
+}

@@ -28,6 +28,8 @@ use crate::scan::{self, Page, Scan, Stop};
 
 /// A DM1 comes every second, and a broadcast of a few codes takes a part of another.
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(3));
+/// The control byte of a plain negative acknowledgement.
+const LACKS_PGN: u8 = 1;
 
 fn node_called(address: u8) -> String {
     if address == GLOBAL { "all nodes".to_owned() } else { format!("node {}", Address(address)) }
@@ -125,8 +127,13 @@ impl Handler for J1939Request {
                     add(&Message { header, data: Vec::new() }, time);
                 }
                 // A node that lacks the PGN should keep silent when all are asked, and not all do.
-                Reply::Refused(_) if asked.destination == GLOBAL => {}
-                Reply::Refused(control) => failure = Some(refused(&partner, pgn, control)),
+                // One that is busy or locked has it, so nothing can be expected of all without it.
+                Reply::Refused(control)
+                    if asked.destination == GLOBAL
+                        && (control == LACKS_PGN || self.expect.is_none()) => {}
+                Reply::Refused(control) => {
+                    failure = Some(refused(&node_called(source), pgn, control));
+                }
                 Reply::Broken(cause) => {
                     failure = Some(unless_blind(broken(pgn, source, cause), &held.gaps));
                 }

@@ -66,3 +66,20 @@ fn signals_are_changed_by_time_and_the_checksum_is_mended() {
     assert_eq!((played, sent), (Ok(()), vec![(10, true), (30, true)]));
     assert!(plan(json!({"RPM": 1})).unwrap_err().summary.contains("no frame of EngineData"));
 }
+
+#[test]
+fn a_j1939_message_is_changed_from_whichever_address_it_comes() {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rigs/test.toml");
+    let text = "can.body = { driver = 'virtual', dbc = ['demo.dbc'] }";
+    let rig = rigd_rigfile::RigFile::parse(text, &path).unwrap();
+    let open = || Ok(items("(5.0) can0 18FEF100#000000\n(7.0) can0 0CFEF131#000000\n").map(Ok));
+    let request = json!({"bus": "body", "artifact": "00".repeat(32), "signals": {"WheelSpeed": 7}});
+    let mut plan = Plan::survey(&from_value(request).unwrap(), false, open).unwrap();
+    plan.change_signals(&rig, open().unwrap()).unwrap();
+    let mut sent = Vec::new();
+    let played = plan.play(open, |_, frame| {
+        sent.push((frame.id().number(), frame.data()[2]));
+        Ok(true)
+    });
+    assert_eq!((played, sent), (Ok(()), vec![(0x18fe_f100, 7), (0x0cfe_f131, 7)]));
+}

@@ -56,6 +56,7 @@ fn routing(
     table.within("delay", Some(config.delay), DELAYS, "");
     let mut routing = Routing {
         name: name.clone(),
+        databases: buses.each_ref().map(|bus| rig.catalog.shared(bus)),
         carries_fd: buses.each_ref().map(|bus| rig.can[bus].wants_fd() != Some(false)),
         is_real: buses.iter().all(|bus| rig.can[bus].driver == CanDriver::Socketcan),
         one_way: config.one_way,

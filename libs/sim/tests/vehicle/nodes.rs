@@ -108,6 +108,26 @@ fn a_gateway_passes_drops_and_delays_both_ways_and_never_back() {
     assert_eq!((tally.passed, tally.dropped, tally.lost), (3, 2, 0));
 }
 
+#[test]
+fn a_gateway_knows_a_j1939_message_from_any_address() {
+    let carried = |rules: &str, fault: Option<Value>| {
+        let rig = rig(&format!("{JOINED}\n{rules}"));
+        let mut simulation = started(&rig);
+        if let Some(fault) = fault {
+            call(&mut simulation, "fault_inject", fault).unwrap();
+        }
+        let frame = json!({"bus": "can0", "id": 0x0cfe_f131, "extended": true, "data": "000001"});
+        call(&mut simulation, "can_send", frame).unwrap();
+        simulation.run_for(ms(20));
+        log(&simulation, "dut").concat()
+    };
+    assert_eq!(carried("drop = ['CCVS']", None), "");
+    assert_eq!(carried("pass = ['CCVS']", None), "0 cfef131#000001");
+    let changes = "message.CCVS = { delay = '7ms', signals.WheelSpeed = 'WheelSpeed * 3' }";
+    assert_eq!(carried(changes, None), "7 cfef131#000003");
+    assert_eq!(carried("", Some(json!({"fault": "dropout", "bus": "dut", "message": "CCVS"}))), "");
+}
+
 /// The demand, the counter and whether the checksum is right, for each frame on `can0`.
 fn demands(rig: &RigFile, simulation: &Simulation<'_>) -> Vec<(u8, u8, bool)> {
     let bus = "dut".parse().unwrap();

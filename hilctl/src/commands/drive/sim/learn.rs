@@ -71,7 +71,9 @@ pub async fn run(args: Args, bench: &BenchArgs, json: bool) -> Result<()> {
     for (bus, learner) in &learners {
         let learned = learner.learn(|it| !args.all_but.iter().any(|node| it.is_sent_by(node)));
         let mut tables = json!({"restbus": {}, "protect": {}});
-        for Learned { message, restbus, protect, doubts: own } in learned {
+        let mut sources = Map::new();
+        for Learned { message, source, restbus, protect, doubts: own } in learned {
+            sources.extend(source.map(|source| (message.name.clone(), source.into())));
             for doubt in own {
                 text += &format!("# {}\n", printable(&doubt));
                 doubts.push(format!("{} on {bus}: {doubt}", message.name));
@@ -85,6 +87,11 @@ pub async fn run(args: Args, bench: &BenchArgs, json: bool) -> Result<()> {
                 tables[section][&message.name] = table.into();
             }
             count += 1;
+        }
+        if !sources.is_empty() {
+            text +=
+                &format!("[can.{}.j1939_sources]\n{}\n", Key::new(&***bus), lines("", &sources));
+            tables["j1939_sources"] = sources.into();
         }
         can.insert(bus.to_string(), tables);
         let unknown = Vec::from_iter(learner.unknown_ids().iter().map(ToString::to_string));
