@@ -51,6 +51,8 @@ def stories(chance):
     dropout = "fault_inject", {"fault": "dropout", "message": "BrakeDemand"}
     timed_out = expect(signal=STATE, min=2, max=2, within=AMPLE)
     measure = {"name": "pressure", "signal": PRESSURE, "within": AMPLE}
+    dm1 = {"bus": "can0", "pgn": "DM1"}
+    own_dm1 = {**dm1, "source": 0}
     moved_on = expect(message="EngineData", within=AMPLE)
     return {
         "holds": ("pass", [*reached(level), expect(signal=PRESSURE, min=level, holds="50ms")]),
@@ -121,6 +123,25 @@ def stories(chance):
                 ("uds_request", {"read_did": "F195", "expect": {"text": "1.0.0"}}),
             ],
         ),
+        "has_a_trouble_code": (
+            "pass",
+            [
+                ("j1939_send", {**own_dm1, "dtcs": ["110-3"]}),
+                (
+                    "j1939_read",
+                    {**own_dm1, "own": True, "since": "1m", "expect": {"dtcs": ["110"]}},
+                ),
+            ],
+        ),
+        "no_node_answers": (
+            "fail",
+            [
+                (
+                    "j1939_request",
+                    {**dm1, "destination": 7, "timeout": "50ms", "expect": {"no_dtcs": True}},
+                )
+            ],
+        ),
         "is_another": ("fail", [("uds_request", {"read_did": "F195", "expect": {"text": word}})]),
     }
 
@@ -179,8 +200,8 @@ def test_every_simulated_operation_is_among_the_steps():
     listed = re.findall(r"\w+", re.search(r"bench: \[\n(.*?)\]", table, re.DOTALL)[1])
     simulated = {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in listed}
     used = {tool for _, steps in stories(random.Random(SEED)).values() for tool, _ in steps}
-    # A function as a condition stands for the last.
-    assert used - {"sleep"} == simulated - {"expect_condition"}
+    # A function as a condition stands for the first, and the simulated clock refuses the second.
+    assert used - {"sleep"} == simulated - {"expect_condition", "j1939_claim"}
 
 
 def test_all_front_ends_and_both_clocks_agree(project, tmp_path_factory):
