@@ -151,7 +151,7 @@ fn nothing_is_expected_of_all_nodes_while_one_is_busy() {
     let request =
         json!({"bus": "can0", "pgn": "DM2", "timeout": "4s", "expect": {"no_dtcs": true}});
     let asked = client.begin_call("j1939_request", request);
-    daemon.ok("can_read", json!({"cursor": cursor, "wait": "1m"}));
+    daemon.ok("can_read", json!({"bus": "can0", "cursor": cursor, "wait": "1m"}));
     send("0x18FECB00", "00ff00000000ffff");
     send("0x18E8FF03", "03fffffff9cbfe00");
     send("0x18E8FF04", "01fffffff9cbfe00");
@@ -176,6 +176,6 @@ fn the_addresses_of_a_truck_are_learned() {
         j1939 = true";
     let bench = Bench::new(&format!("{bus}\n{}", learned.success()));
     fs::write(bench.path("truck.dbc"), DBC).unwrap();
-    let sent = &bench.start().ok("can_read", json!({"wait": "1m"}))["frames"][0];
+    let sent = &bench.start().ok("can_read", json!({"bus": "can0", "wait": "1m"}))["frames"][0];
     assert_eq!((&sent["id"], text(&sent["data"])), (&json!(0x18ff_2031), "32ffffffffffffff"));
 }
