@@ -224,3 +224,13 @@ proptest! {
         prop_assert!(scheme.verify(&data).is_err());
     }
 }
+
+#[test]
+fn a_counter_wraps_at_the_maximum_of_the_dbc_unless_that_is_a_careless_one() {
+    for (maximum, last) in [(14.0, 14), (2.0, 2), (1.0, 15), (255.0, 15)] {
+        let mut message = message(1, &["N 0|4"]);
+        message.signals[0].range = Some(0.0..=maximum);
+        let protection = protection(&message, "counter = 'N'");
+        assert_eq!([last - 1, last].map(|count| protection.counter_after(count)), [last, 0]);
+    }
+}

@@ -90,7 +90,8 @@ fn last_count(config: &ProtectConfig, field: Field, signal: Option<&Signal>) -> 
     let most = profile.map_or(u64::MAX >> (64 - field.bits()), |profile| profile.counter_max);
     let plain = signal.filter(|it| profile.is_none() && it.factor == 1.0 && it.offset == 0.0);
     let in_the_dbc = plain.and_then(|signal| Some(*signal.range.as_ref()?.end() as u64));
-    let in_the_dbc = in_the_dbc.filter(|last| (1..most).contains(last));
+    // An editor gives a new signal the range [0|1], and real DBCs keep that for wider counters.
+    let in_the_dbc = in_the_dbc.filter(|last| (2..most).contains(last));
     let last = config.counter_max.or(in_the_dbc).unwrap_or(most);
     let problem = format_args!("{last} is not from 1 to {most}");
     require((1..=most).contains(&last), "counter_max", problem).map(|()| last)
