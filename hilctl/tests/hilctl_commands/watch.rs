@@ -95,7 +95,7 @@ fn a_span_of_a_log_gives_the_table_as_it_was_then() {
     session.user.wait_for_text("Pressure");
     session.user.write(b"q");
     session.assert_ends(0, "");
-    let shown = String::from_utf8_lossy(&session.user.received()).into_owned();
+    let shown = String::from_utf8_lossy(session.user.received()).into_owned();
     assert!(
         shown.contains("1 frame") && !shown.contains("111") && !shown.contains("333"),
         "{shown}"

@@ -22,7 +22,7 @@ const MOST_GAPS: usize = 1000;
 
 enum Source<'a> {
     History(Box<History<'a>>),
-    Kept(Kept),
+    Kept(Box<Kept>),
 }
 
 /// What one result may still hold.
@@ -53,7 +53,7 @@ impl<'a> Export<'a> {
         let source = if let Some(typed) = &request.capture {
             let kept = Kept::open(control, captures, typed, request).await?;
             (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
-            Source::Kept(kept)
+            Source::Kept(Box::new(kept))
         } else {
             let request = with_cursors(request, &LiveBench::of(control, setup)).await?;
             let history = History::open(&control.hw.timeline, setup, &request).await?;
