@@ -175,7 +175,7 @@ fn the_rig_files_in_the_manual_of_flashing_load() {
     let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guides/flash.md");
     let page = std::fs::read_to_string(page).unwrap();
     let examples = page.split("```toml").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    assert_eq!(examples.map(|text| parse(text).unwrap().target.len()).sum::<usize>(), 4);
+    assert_eq!(examples.map(|text| parse(text).unwrap().target.len()).sum::<usize>(), 5);
 }
 
 #[test]
