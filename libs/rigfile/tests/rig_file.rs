@@ -175,7 +175,13 @@ fn the_rig_files_in_the_manual_of_flashing_load() {
     let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guides/flash.md");
     let page = std::fs::read_to_string(page).unwrap();
     let examples = page.split("```toml").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    assert_eq!(examples.map(|text| parse(text).unwrap().target.len()).sum::<usize>(), 5);
+    let mut examples = Vec::from_iter(examples.map(str::to_owned));
+    // The last is only a key, of the target in the one before it.
+    let sequence = examples.pop().unwrap();
+    let target =
+        examples.last().unwrap().replace("[target.app]", &format!("[target.app]{sequence}"));
+    examples.push(target);
+    assert_eq!(examples.iter().map(|text| parse(text).unwrap().target.len()).sum::<usize>(), 6);
 }
 
 #[test]
